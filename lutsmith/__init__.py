@@ -1,0 +1,51 @@
+"""Train networks of lookup tables, build them for an FPGA, and prove what they do.
+
+Every command is one call here. Each is imported on first use, so that starting is quick.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "InputError": "errors",
+    "LutsmithError": "errors",
+    "Network": "model",
+    "load": "model",
+    "save": "model",
+    "LutClassifier": "train.estimators",
+    "LutRegressor": "train.estimators",
+    "bitstream": "workflows.bitstream",
+    "control_eval": "workflows.control",
+    "control_train": "workflows.control",
+    "doctor": "workflows.doctor",
+    "evaluate": "workflows.predict",
+    "export": "workflows.export",
+    "flow": "workflows.flow",
+    "import_model": "workflows.importing",
+    "info": "workflows.info",
+    "optimize": "workflows.optimize",
+    "predict": "workflows.predict",
+    "report": "workflows.report",
+    "run": "workflows.run",
+    "search": "workflows.search",
+    "simulate": "workflows.simulate",
+    "train_model": "workflows.train",
+    "verify_equal": "workflows.optimize",
+    "verify_fair": "workflows.verify",
+    "verify_local": "workflows.verify",
+    "verify_monotone": "workflows.verify",
+    "verify_robust": "workflows.verify",
+    "verify_rule": "workflows.verify",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lutsmith' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"lutsmith.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

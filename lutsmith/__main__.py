@@ -1,0 +1,7 @@
+"""`python -m lutsmith`."""
+
+import sys
+
+from lutsmith.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Controllers: training by SAC, and rollouts."""

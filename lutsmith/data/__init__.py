@@ -1,0 +1,1 @@
+"""Data sets by name, and tables and arrays from files."""

@@ -1,0 +1,1 @@
+"""Devices, boards, and the way from a Netlist to a bitstream."""

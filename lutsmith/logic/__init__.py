@@ -1,0 +1,1 @@
+"""The bit-level circuit, and everything that makes or reads one."""

@@ -1,0 +1,1 @@
+"""Simulation against the reference."""

@@ -1,0 +1,1 @@
+"""Finding and running outside programs, and the cache of what they build."""

@@ -1,0 +1,1 @@
+"""Training: torch layers, fused kernels and the loop."""

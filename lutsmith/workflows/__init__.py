@@ -1,0 +1,1 @@
+"""One function a command: the jobs that span packages."""

@@ -12,10 +12,10 @@ class Builder:
     Inverters cost nothing: a table that reads one takes the inversion into itself.
     """
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, part: Part = Part.NODES) -> None:
         self.inputs = range(FIRST_INPUT, FIRST_INPUT + inputs)
         self.cells: list[Cell] = []
-        self.part = Part.NODES
+        self.part = part
         self._known: dict[tuple[tuple[int, ...], int], int] = {}
         self._inverted: dict[int, int] = {}
 
@@ -71,11 +71,12 @@ class Builder:
         return self.table([select, when_zero, when_one], tables.MUX)
 
     def copy(self, netlist: Netlist, inputs: Sequence[int]) -> dict[str, list[int]]:
-        """Add a netlist's logic, as plain tables and with registers as wires, and return its ports."""
+        """Add a netlist's cells, reading these signals as its inputs, and return its ports."""
         signals = [ZERO, ONE, *inputs]
         for cell in netlist.cells:
-            self.part = cell.part
-            signals.append(self.table([signals[pin] for pin in cell.pins], cell.table))
+            self.part, pins = cell.part, [signals[pin] for pin in cell.pins]
+            plain = cell.role is Role.TABLE
+            signals.append(self.table(pins, cell.table) if plain else self.append(pins, cell.table, cell.role))
         return {name: [signals[signal] for signal in port] for name, port in netlist.outputs.items()}
 
     def finish(self, outputs: Mapping[str, Sequence[int]], latency: int = 0) -> Netlist:

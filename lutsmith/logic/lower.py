@@ -1,91 +1,97 @@
 """From a Network to its circuit."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from lutsmith.logic import tables
+from lutsmith.logic import cost, split
+from lutsmith.logic.argmax import argmax
 from lutsmith.logic.builder import Builder
-from lutsmith.logic.netlist import ONE, ZERO, Netlist, Part
+from lutsmith.logic.fabric import PORTABLE, Fabric
+from lutsmith.logic.merge import merge
+from lutsmith.logic.netlist import Netlist, Part
+from lutsmith.logic.popcount import popcount
+from lutsmith.logic.thresholds import feature_bits
 from lutsmith.model import Encoder, Layer, Network, ValueHead
 
+SMALL, FAST = 0.25, 1.0
 
-def lower(network: Network) -> Netlist:
-    """The combinational circuit of a network: `x` in, and the ports of `Network.output_widths` out."""
+
+def lower(network: Network, fabric: Fabric = PORTABLE, haste: float = SMALL) -> Netlist:
+    """The combinational circuit of a network: `x` in, and the ports of `Network.output_widths` out.
+
+    It is built for the least area × delay ** `haste`, as the fabric predicts them.
+    """
+    builder = Builder(network.encoder.bits)
+    nodes = builder.finish({"votes": votes(builder, network.layers, builder.inputs, fabric)})
+
     builder = Builder(network.encoder.width)
-    bits = encoder_bits(builder, network.encoder, builder.inputs)
-    return builder.finish(head(builder, network, votes(builder, network.layers, bits)))
+    bits = encoder_bits(builder, network.encoder, builder.inputs, fabric, set(nodes.used_inputs()))
+    ports = builder.copy(nodes, bits)
+    body = merge(builder.finish(ports), fabric)
+
+    times = cost.arrivals(body, fabric)
+    vote_times = [times[signal] for signal in body.outputs["votes"]]
+    area = cost.area(body, fabric) + 1.5 * len(vote_times)
+    delay = max(vote_times) + 3 * (network.block.bit_length() + 1) * (fabric.wire_ns + fabric.table_ns[3])
+    if fabric is not PORTABLE:
+        builder = Builder(network.encoder.width)
+        ports = builder.copy(body, builder.inputs)
+    return merge(
+        builder.finish(head(builder, network, ports["votes"], fabric, vote_times, haste * area / delay)), fabric
+    )
 
 
-def encoder_bits(builder: Builder, encoder: Encoder, x: Sequence[int]) -> list[int]:
-    """The encoder's bits, from the bits of `x`."""
-    builder.part = Part.ENCODER
-    bits = []
+def encoder_bits(
+    builder: Builder, encoder: Encoder, x: Sequence[int], fabric: Fabric = PORTABLE, used: Collection[int] | None = None
+) -> list[int]:
+    """The encoder's bits, from the bits of `x`. If `used` is given, the others are ZERO."""
+    bits: list[int] = []
     for feature, offset in zip(encoder.features, encoder.field_offsets, strict=False):
-        field = list(x[offset : offset + feature.width])
-        if feature.signed:
-            field[-1] = builder.invert(field[-1])
-        if feature.kind == "category":
-            above = [_at_least(builder, field, code) for code in range(feature.bits)] + [ZERO]
-            bits += [builder.table(above[i : i + 2], 0b0010) for i in range(feature.bits)]
-        else:
-            bits += [_at_least(builder, field, t - feature.lowest) for t in feature.thresholds]
+        own = [index for index in range(feature.bits) if used is None or len(bits) + index in used]
+        bits += feature_bits(builder, feature, x[offset : offset + feature.width], own, fabric)
     return bits
 
 
-def _at_least(builder: Builder, field: Sequence[int], threshold: int) -> int:
-    if threshold <= 0 or threshold >> len(field):
-        return int(threshold <= 0)
-    result = ONE
-    for index, bit in enumerate(field):
-        result = builder.table([result, bit], tables.AND if threshold >> index & 1 else tables.OR)
-    return result
-
-
-def votes(builder: Builder, layers: Sequence[Layer], bits: Sequence[int]) -> list[int]:
+def votes(builder: Builder, layers: Sequence[Layer], bits: Sequence[int], fabric: Fabric = PORTABLE) -> list[int]:
     """The last layer's nodes, from the encoder's bits."""
     builder.part = Part.NODES
     signals = list(bits)
     for layer in layers:
         for pins, table in zip(layer.wiring.tolist(), layer.packed_tables().tolist(), strict=True):
-            signals.append(builder.table([signals[pin] for pin in pins], table))
+            signals.append(split.table(builder, [signals[pin] for pin in pins], table, fabric))
     return signals[-layers[-1].nodes :]
 
 
-def head(builder: Builder, network: Network, votes: Sequence[int]) -> dict[str, list[int]]:
-    """The output ports, from the last layer's nodes."""
-    builder.part = Part.HEAD
-    scores = []
-    for start in range(0, len(votes), network.block):
-        column, score = list(votes[start : start + network.block]), []
-        while column:
-            carries = []
-            while len(column) > 1:
-                pins, column = [*column[:3], ZERO][:3], column[3:]
-                column.append(builder.table(pins, tables.XOR3))
-                carries.append(builder.table(pins, tables.MAJORITY))
-            score.append(column[0])
-            column = carries
-        scores.append(score)
+def head(
+    builder: Builder,
+    network: Network,
+    votes: Sequence[int],
+    fabric: Fabric = PORTABLE,
+    times: Sequence[float] | None = None,
+    luts_a_ns: float = 0,
+) -> dict[str, list[int]]:
+    """The output ports, from the last layer's nodes, which settle at `times`. A nanosecond is worth `luts_a_ns`."""
+    times, blocks = times or [0.0] * len(votes), len(network.head.names)
+    spans = [slice(start, start + network.block) for start in range(0, len(votes), network.block)]
+    counts = [popcount(builder, votes[span], times[span], fabric, luts_a_ns / blocks) for span in spans]
     if isinstance(network.head, ValueHead):
+        bits = [
+            _look_up(builder, score, [word >> bit & 1 for word in words], fabric)
+            for (score, _), words in zip(counts, network.head.words.tolist(), strict=True)
+            for bit in range(network.head.word_width)
+        ]
+        return {"action": bits}
+    scores = [bit for score, _ in counts for bit in score]
+    chooser = argmax(blocks, [time for _, settled in counts for time in settled], fabric, luts_a_ns)
+    return {"label": builder.copy(chooser, scores)["label"], "scores": scores}
 
-        def look_up(address: Sequence[int], entries: Sequence[int]) -> int:
-            if not address:
-                return entries[0]
-            half = 1 << len(address) - 1
-            low = look_up(address[:-1], entries[:half])
-            return builder.mux(address[-1], low, look_up(address[:-1], entries[half:])) if entries[half:] else low
 
-        return {
-            "action": [
-                look_up(score, [word >> bit & 1 for word in words])
-                for score, words in zip(scores, network.head.words.tolist(), strict=True)
-                for bit in range(network.head.word_width)
-            ]
-        }
-    best, label = scores[0], [ZERO] * network.head.label_width
-    for index, score in enumerate(scores[1:], 1):
-        wins = ZERO
-        for a, b in zip(score, best, strict=True):
-            wins = builder.table([a, builder.invert(b), wins], tables.MAJORITY)
-        best = [builder.mux(wins, b, a) for a, b in zip(score, best, strict=True)]
-        label = [builder.mux(wins, b, index >> bit & 1) for bit, b in enumerate(label)]
-    return {"label": label, "scores": [bit for score in scores for bit in score]}
+def _look_up(builder: Builder, address: Sequence[int], entries: list[int], fabric: Fabric) -> int:
+    """One bit of a table. The addresses past its entries never come, so they repeat what is cheapest."""
+    half = 1 << len(address) >> 1
+    if len(entries) <= half:
+        return _look_up(builder, address[:-1], entries, fabric)
+    entries = entries + entries[len(entries) - half : half]
+    if len(address) <= fabric.pins:
+        return builder.table(address, sum(entry << index for index, entry in enumerate(entries)))
+    low, high = (_look_up(builder, address[:-1], part, fabric) for part in (entries[:half], entries[half:]))
+    return builder.mux(address[-1], low, high)

@@ -69,10 +69,16 @@ class Netlist:
         """Each cell, with the signal that it drives."""
         return enumerate(self.cells, self.first_cell)
 
+    def cells_of(self, signals: range) -> tuple[Cell, ...]:
+        return self.cells[signals.start - self.first_cell : signals.stop - self.first_cell]
+
+    def read_signals(self) -> set[int]:
+        """The signals that a cell or a port reads."""
+        return {pin for cell in self.cells for pin in cell.pins}.union(self.output_signals)
+
     def used_inputs(self) -> list[int]:
         """The bits of `x` that something reads."""
-        read = {pin for cell in self.cells for pin in cell.pins}.union(self.output_signals)
-        return sorted(signal - FIRST_INPUT for signal in read if FIRST_INPUT <= signal < self.first_cell)
+        return sorted(signal - FIRST_INPUT for signal in self.read_signals() if FIRST_INPUT <= signal < self.first_cell)
 
     def trace(self, x: np.ndarray) -> list[int]:
         """Every signal's settled value for bits shaped (rows, inputs). Bit r of each integer belongs to row r."""

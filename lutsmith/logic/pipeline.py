@@ -1,14 +1,83 @@
-"""Pipelining."""
+"""Pipelining: cutting a combinational netlist into stages of even delay."""
 
 from lutsmith.logic import tables
 from lutsmith.logic.builder import Builder
-from lutsmith.logic.netlist import Netlist, Role
+from lutsmith.logic.chains import groups
+from lutsmith.logic.cost import Delays
+from lutsmith.logic.fabric import PORTABLE, Fabric
+from lutsmith.logic.netlist import ONE, Netlist, Part, Role
+
+_PRECISION_NS = 0.02
 
 
-def pipeline(netlist: Netlist, stages: int) -> Netlist:
-    """The circuit with `stages` ranks of registers, the last on the outputs."""
+class Schedule:
+    """The ways to share a combinational netlist's cells among stages. A carry chain is never cut."""
+
+    def __init__(self, netlist: Netlist, fabric: Fabric) -> None:
+        self.netlist, self.fabric = netlist, fabric
+        self._delays = Delays(fabric, len(netlist.cells))
+        self._groups = []
+        for group in groups(netlist):
+            cells = netlist.cells_of(group)
+            self._groups.append((cells, [pin for cell in cells for pin in cell.pins if pin < group.start]))
+
+    def _earliest(self, budget_ns: float) -> tuple[list[int], float]:
+        """Each signal's stage when a cell moves on only as it overruns the budget, and the slowest stage's delay.
+
+        Networks narrow towards their outputs, so the latest cuts also take the fewest registers.
+        """
+        stages, times = [0] * self.netlist.first_cell, [0.0] * self.netlist.first_cell
+        for cells, pins in self._groups:
+            stage = max(stages[pin] for pin in pins)
+            settled = self._delays.through(cells, {pin: times[pin] * (stages[pin] == stage) for pin in pins})
+            if max(settled) > budget_ns and any(times[pin] and stages[pin] == stage for pin in pins):
+                stage, settled = stage + 1, self._delays.through(cells, dict.fromkeys(pins, 0.0))
+            stages += [stage] * len(cells)
+            times += settled
+        return stages, max(times)
+
+    def balanced(self, count: int) -> tuple[list[int], float]:
+        """Each signal's stage, of at most `count`, and the predicted clock period in nanoseconds."""
+        best, high = self._earliest(float("inf"))
+        low = 0.0
+        while count > 1 and high - low > _PRECISION_NS:
+            budget = (low + high) / 2
+            stages, slowest = self._earliest(budget)
+            if max(stages) >= count:
+                low = budget
+            elif slowest > budget:  # One group alone is slower than this, so nothing more can be gained.
+                best, low, high = stages, slowest, slowest
+            else:
+                best, high = stages, slowest
+        return best, high + self.fabric.register_ns
+
+    def stages_for(self, period_ns: float) -> int:
+        """The fewest stages predicted to meet a period, or the most that are of any use."""
+        return max(self._earliest(period_ns - self.fabric.register_ns)[0]) + 1
+
+
+def pipeline(netlist: Netlist, stages: int, fabric: Fabric = PORTABLE) -> Netlist:
+    """The circuit with `stages` ranks of registers, the last on the outputs. It takes one input a clock."""
+    if not stages:
+        return netlist
+    stage_of, _ = Schedule(netlist, fabric).balanced(stages)
     builder = Builder(netlist.inputs)
-    ports = builder.copy(netlist, builder.inputs)
-    for _ in range(stages):
-        ports = {name: [builder.append([s], tables.WIRE, Role.REGISTER) for s in port] for name, port in ports.items()}
-    return builder.finish(ports, stages)
+    copies = [[signal] for signal in range(netlist.first_cell)]  # Of each signal, one for each stage from its own.
+
+    def delayed(signal: int, stage: int) -> int:
+        if signal <= ONE:
+            return signal
+        line = copies[signal]
+        builder.part = netlist.cells[signal - netlist.first_cell].part if signal >= netlist.first_cell else Part.ENCODER
+        while len(line) <= stage - stage_of[signal]:
+            line.append(builder.append([line[-1]], tables.WIRE, Role.REGISTER))
+        return line[stage - stage_of[signal]]
+
+    for group in groups(netlist):
+        cells, stage = netlist.cells_of(group), stage_of[group.start]
+        outside = {pin: delayed(pin, stage) for cell in cells for pin in cell.pins if pin < group.start}
+        for cell in cells:
+            builder.part = cell.part
+            pins = [outside[pin] if pin in outside else copies[pin][0] for pin in cell.pins]
+            copies.append([builder.append(pins, cell.table, cell.role)])
+    return builder.finish({name: [delayed(s, stages) for s in port] for name, port in netlist.outputs.items()}, stages)

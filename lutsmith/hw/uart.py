@@ -53,15 +53,15 @@ class Receiver(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        line, busy = Signal(init=1), Signal()
+        line, before, busy = Signal(init=1), Signal(init=1), Signal()
         m.submodules.synchroniser = FFSynchronizer(self.rx, line, init=1)
         timer = Countdown(self.divisor, "timer")
         # Bits enter inverted above zeros, so the start bit is a one that reaches the bottom after the last data bit.
         shift = Signal(9)
 
-        m.d.sync += [self.valid.eq(0), timer.step()]
+        m.d.sync += [self.valid.eq(0), before.eq(line), timer.step()]
         with m.If(~busy):
-            m.d.sync += [busy.eq(~line), shift.eq(0), timer.start(self.divisor // 2 - 1)]
+            m.d.sync += [busy.eq(before & ~line), shift.eq(0), timer.start(self.divisor // 2 - 1)]
         with m.Elif(timer.done):
             m.d.sync += [shift.eq(Cat(shift[1:], ~line)), timer.start(self.divisor - 1)]
             with m.If(shift[0]):

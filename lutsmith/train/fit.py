@@ -1,0 +1,127 @@
+"""The training loop."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lutsmith.data import Dataset
+from lutsmith.model import Network
+from lutsmith.progress import log, progress
+from lutsmith.train import checkpoint
+from lutsmith.train.checkpoint import Run
+from lutsmith.train.kernels import launch
+from lutsmith.train.learner import Learner
+from lutsmith.train.recipe import Recipe
+from lutsmith.train.stage import Mode
+
+_MOST_REPORTS = 60
+_SECONDS_BETWEEN_CHECKPOINTS = 60
+_CELLS_A_THREAD = 400 * 128  # With fewer nodes times samples, sharing a step costs more than it saves.
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A frozen network, its learning curve, and the speed of the loop without start-up and compilation."""
+
+    network: Network
+    history: list[dict[str, float]]
+    samples_per_s: float
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during training. `network` is the best so far."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+
+def fit(dataset: Dataset, recipe: Recipe, *, weights: ArrayLike | None = None) -> Trained:
+    """Train a network and freeze it. `weights` has one for each row."""
+    return train(Learner(dataset, recipe, weights))
+
+
+def train(learner: Learner, saved: Path | None = None) -> Trained:
+    """Run a learner's recipe. The run resumes from the checkpoint `saved`, writes it now and then, and removes it."""
+    recipe = learner.recipe
+    if recipe.distil:
+        learner.hire_teacher()
+    run = _resume(learner, saved) if saved and saved.exists() else Run()
+    threads = recipe.threads or min(
+        numba.config.NUMBA_NUM_THREADS, 8, max(1, learner.nodes * learner.batch // _CELLS_A_THREAD)
+    )
+    stride, last_saved = -(-recipe.epochs // _MOST_REPORTS), time.monotonic()
+    try:
+        with launch.threads(threads), progress(f"Training {learner.nodes:,} nodes", recipe.epochs) as update:
+            while run.epoch < recipe.epochs:
+                note = _describe(run.history[-1]) if run.history else ""
+                last = min(run.epoch + stride, recipe.epochs)
+                start, seen = launch.running_seconds(), []
+                for epoch in range(run.epoch, last):
+                    for step, rows in enumerate(learner.epoch(), epoch * learner.epoch_steps + 1):
+                        seen.append(learner.gradients(rows))
+                        learner.descend(step, recipe.epochs * learner.epoch_steps)
+                        if step % 32 == 0 and step < last * learner.epoch_steps:
+                            update(step / learner.epoch_steps, note)
+                run = _judge(
+                    learner, replace(run, epoch=last, seconds=run.seconds + launch.running_seconds() - start), seen
+                )
+                update(run.epoch, _describe(run.history[-1]))
+                if saved and time.monotonic() - last_saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                    checkpoint.write(saved, run)
+                    last_saved = time.monotonic()
+    except KeyboardInterrupt:
+        if not run.epoch:
+            raise
+        if saved:
+            checkpoint.write(saved, run)
+            log.info("The same command resumes from epoch %d, which is saved in %s", run.epoch, saved)
+        raise Interrupted(_best_network(learner, run)) from None
+    if saved:
+        saved.unlink(missing_ok=True)
+    samples = recipe.epochs * learner.epoch_steps * learner.batch
+    return Trained(_best_network(learner, run), run.history, samples / run.seconds)
+
+
+def _resume(learner: Learner, saved: Path) -> Run:
+    run = checkpoint.read(saved)
+    checkpoint.restore(learner, run.now)
+    learner.rng.bit_generator.state = run.random
+    log.info("Resuming from epoch %d of %s", run.epoch, saved)
+    return run
+
+
+def _judge(learner: Learner, run: Run, seen: list[tuple[float, float]]) -> Run:
+    """Add to the learning curve, and keep the latest state within a standard error of the best on validation rows.
+
+    The very best would often be an early, lucky one.
+    """
+    name, (loss, merit) = learner.objective.merit, np.mean(seen, axis=0).tolist()
+    entry, score, error = {"epoch": run.epoch, "loss": round(loss, 5), f"train_{name}": round(merit, 5)}, 0.0, 0.0
+    if len(learner.validation):
+        score, error = learner.measure(Mode.FROZEN)
+        entry[f"validation_{name}"] = round(score, 5)
+        if learner.recipe.method != "hard":
+            entry[f"soft_{name}"] = round(learner.measure(Mode.LOOK)[0], 5)
+    now, random = checkpoint.capture(learner), dict(learner.rng.bit_generator.state)
+    run = replace(run, history=[*run.history, entry], now=now, random=random, top_merit=max(run.top_merit, score))
+    return replace(run, best=now, best_epoch=run.epoch) if score >= run.top_merit - error else run
+
+
+def _describe(entry: dict[str, float]) -> str:
+    words = {"train": "training", "validation": "validation", "soft": "before freezing"}
+    parts = [f"epoch {entry['epoch']}", f"loss {entry['loss']:.3f}"]
+    for key, value in list(entry.items())[2:]:
+        kind, merit = key.split("_")
+        parts.append(f"{words[kind]} {value:.2%}" if merit == "accuracy" else f"{words[kind]} R² {value:.3f}")
+    return ", ".join(parts)
+
+
+def _best_network(learner: Learner, run: Run) -> Network:
+    checkpoint.restore(learner, run.best)
+    recipe = learner.recipe.model_dump(mode="json", exclude={"threads"})
+    return learner.freeze().with_notes(**learner.notes, recipe=recipe, history=run.history, epoch=run.best_epoch)

@@ -26,6 +26,7 @@ class Dataset:
     test: "Dataset | None" = None
     target: str | None = None
     index: np.ndarray | None = None
+    planes_first: bool = False  # Whether the matrix holds pictures plane by plane, as torch does.
 
     def __len__(self) -> int:
         return len(self.whole if self.index is None else self.index)

@@ -26,9 +26,7 @@ _CHUNK = 1024
 
 
 def image_of(shape: tuple[int, ...]) -> Image | None:
-    """The picture in one row of an array, shaped (height, width), (height, width, planes) or (1, height, width)."""
-    if len(shape) == 3 and shape[0] == 1:
-        shape = shape[1:]
+    """The picture in one row of an array, shaped (height, width) or (height, width, planes)."""
     if len(shape) not in (2, 3):
         return None
     height, width, planes = (*shape, 1)[:3]
@@ -101,6 +99,8 @@ def pixels(dataset: Dataset, image: Image) -> np.ndarray:
     """A set's pictures as rows (rows, height * width * planes) of this image's size and planes."""
     assert isinstance(dataset.whole, np.ndarray) and dataset.image
     rows = dataset.own(dataset.whole)
+    if dataset.planes_first:
+        rows = rows.reshape(len(rows), len(dataset.image.planes), -1).swapaxes(1, 2).reshape(rows.shape)
     if rows.ndim == 2 and dataset.image == image:
         return rows
     check("pixels", len(rows) * int(np.prod(image.shape)), limits.ARRAY_BYTES)

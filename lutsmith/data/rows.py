@@ -74,9 +74,10 @@ def values(dataset: Dataset, encoder: Encoder) -> np.ndarray:
             return _from_columns(dataset, _match(dataset.whole, encoder), encoder)
         if encoder.image and dataset.image:
             return images.pixels(dataset, encoder.image)
-        if dataset.whole.ndim == 1 and dataset.image:
-            return images.pixels(dataset, dataset.image)
-        matrix = dataset.own(dataset.whole)
+        if dataset.whole.ndim == 1 and dataset.image and len(dataset.image.planes) > 1:
+            raise InputError("the model does not say how colour pictures are laid out. Give it an .npz of its features")
+        is_files = dataset.whole.ndim == 1
+        matrix = images.pixels(dataset, dataset.image) if is_files and dataset.image else dataset.own(dataset.whole)
         if matrix.shape[1] != len(encoder.features):
             raise InputError(f"the model takes {len(encoder.features)} features, but the data has {matrix.shape[1]}")
         if _is_anonymous(encoder) and any(feature.kind == "category" for feature in encoder.features):

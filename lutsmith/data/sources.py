@@ -117,7 +117,7 @@ def _array(name: str, x: Any, names: Sequence[str] | None) -> Dataset:
         return Dataset(name, from_frame(pd.DataFrame(array), names))
     if array.dtype.kind not in "biuf":
         raise InputError(f"x must hold numbers, not {array.dtype}")
-    if array.ndim == 4 and array.shape[1] == 3 and array.shape[3] > 4:  # Planes first, as torch has them.
-        array = array.transpose(0, 2, 3, 1)
     array = array.astype(np.uint8) if array.dtype == bool else array
-    return Dataset(name, array.reshape(len(array), -1), image=images.image_of(array.shape[1:]))
+    planes_first = array.ndim == 4 and array.shape[1] in (1, 3) and array.shape[3] > 4
+    image = images.image_of((*array.shape[2:], array.shape[1]) if planes_first else array.shape[1:])
+    return Dataset(name, array.reshape(len(array), -1), image=image, planes_first=planes_first)

@@ -1,0 +1,115 @@
+"""`lutsmith info`: a model's shape, and the features and thresholds that its answers depend on."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from lutsmith.model import ClassHead, Feature, Model, Network, load
+
+
+@dataclass(frozen=True)
+class Input:
+    """A feature. Thresholds are in the user's units. `outputs` names the classes or actions that depend on it."""
+
+    name: str
+    kind: str
+    width: int
+    signed: bool
+    scale: float
+    can_be_missing: bool
+    thresholds: list[float | str]
+    categories: list[str]
+    in_use: list[float | str]
+    outputs: list[str]
+
+
+@dataclass(frozen=True)
+class Info:
+    """A node or an encoder bit is *in use* if a chain of tables that depend on it leads to an output."""
+
+    digest: str
+    nodes: int
+    nodes_in_use: int
+    layers: list[int]
+    lut_inputs: list[int]
+    features: int
+    features_in_use: int
+    encoder_bits: int
+    encoder_bits_in_use: int
+    input_width: int
+    image: tuple[int, int, int] | None
+    classes: list[Any] | None
+    outputs: list[str]
+    inputs: list[Input]
+    notes: dict[str, Any]
+
+
+def info(model: Model) -> Info:
+    """Describe a model."""
+    network = load(model)
+    encoder, names = network.encoder, np.array(network.head.names, object)
+    reach = _reach(network)
+    live = reach.any(axis=1)
+    inputs = []
+    for feature, start in zip(encoder.features, encoder.bit_offsets, strict=False):
+        states, own = _states(feature), slice(start, start + feature.bits)
+        is_category = feature.kind == "category"
+        outputs = np.unpackbits(np.bitwise_or.reduce(reach[own], axis=0), count=len(names)).astype(bool)
+        inputs.append(
+            Input(
+                *(feature.name, feature.kind, feature.width, feature.signed, feature.scale, feature.can_be_missing),
+                thresholds=[] if is_category else states,
+                categories=list(feature.categories),
+                in_use=[state for state, used in zip(states, live[own], strict=True) if used],
+                outputs=names[outputs].tolist(),
+            )
+        )
+    return Info(
+        digest=network.digest,
+        nodes=network.nodes,
+        nodes_in_use=int(live[encoder.bits :].sum()),
+        layers=[layer.nodes for layer in network.layers],
+        lut_inputs=[layer.pins for layer in network.layers],
+        features=len(inputs),
+        features_in_use=sum(bool(item.in_use) for item in inputs),
+        encoder_bits=encoder.bits,
+        encoder_bits_in_use=int(live[: encoder.bits].sum()),
+        input_width=encoder.width,
+        image=encoder.image.shape if encoder.image else None,
+        classes=list(network.head.classes) if isinstance(network.head, ClassHead) else None,
+        outputs=names.tolist(),
+        inputs=inputs,
+        notes=network.notes,
+    )
+
+
+def _reach(network: Network) -> np.ndarray:
+    """For each signal, the blocks of the last layer that depend on it, as packed bits."""
+    blocks = np.packbits(np.eye(len(network.head.names), dtype=bool), axis=1)
+    reach = np.zeros((network.encoder.bits + network.nodes, blocks.shape[1]), np.uint8)
+    reach[-network.layers[-1].nodes :] = blocks.repeat(network.block, axis=0)
+    for layer, start in reversed(list(zip(network.layers, network.layer_offsets, strict=True))):
+        for pin in range(layer.pins):
+            low, high = layer.tables.reshape(layer.nodes, -1, 2, 1 << pin).transpose(2, 0, 1, 3)
+            nodes = np.flatnonzero((low != high).any(axis=(1, 2)))
+            np.bitwise_or.at(reach, layer.wiring[nodes, pin], reach[start + nodes])
+    return reach
+
+
+def _states(feature: Feature) -> list[float | str]:
+    """What each of a feature's encoder bits stands for."""
+    if feature.kind == "category":
+        return [*feature.categories, *["(missing)"] * feature.can_be_missing, str(feature.value(feature.other_code))]
+    return [_threshold(feature, code) for code in feature.thresholds]
+
+
+def _threshold(feature: Feature, code: int) -> float | str:
+    if feature.can_be_missing and code <= feature.lowest + 1:
+        return "(not missing)"
+    value = feature.value(code)
+    assert isinstance(value, int | float)
+    if feature.kind == "date" and -6e10 < value < 2.5e11:
+        return (datetime.fromtimestamp(0, UTC) + timedelta(seconds=value)).strftime("%Y-%m-%d %H:%M:%S")
+    return value if np.isfinite(value) else str(value)

@@ -39,7 +39,7 @@ _LISTED = {
 }
 NAMES = tuple(_LISTED)
 
-# By size. The variants with SERDES, LFE5UM and LFE5UM5G, come in the same packages but the smallest two.
+# By size. The variants with SERDES, LFE5UM and LFE5UM5G, come in the same packages but TQFP144.
 _PACKAGES = {
     "25": ("CABGA381", "CABGA256", "CSFBGA285", "TQFP144"),
     "45": ("CABGA381", "CABGA256", "CSFBGA285", "TQFP144", "CABGA554"),
@@ -165,7 +165,8 @@ def _own(path: Path, device: str | None, package: str | None, speed: int | None,
     is_ice40 = part == "ICE40UP5K"
     if is_ice40 != (path.suffix.lower() == ".pcf"):
         raise InputError(f"{device} takes {'a .pcf' if is_ice40 else 'an .lpf'} file")
-    packages = _PACKAGES[_PARTS[part].split("-")[1].rstrip("f")]
+    size = _PARTS[part].split("-")[1].rstrip("f")
+    packages = [name for name in _PACKAGES[size] if name != "TQFP144" or "UM" not in part]
     if package.upper() not in packages:
         raise unknown(f"package of {device}", package, packages)
     speeds = [None] if is_ice40 else [8] if "5G" in part else [6, 7, 8]

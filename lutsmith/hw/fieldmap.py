@@ -39,6 +39,7 @@ def _ports(network: Network) -> dict[str, Any]:
         "ports": {"x": encoder.width, **ports.widths(network)},
         "fields": [_field(*pair) for pair in zip(encoder.features, encoder.field_offsets, strict=False)],
         "classes": None if isinstance(head, ValueHead) else head.names,
+        "target": network.notes.get("target"),
         "outputs": outputs,
         "bits_read": ports.bits_read(network).tolist(),
     }

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_CELLS = 32
+from lutsmith.train.kernels.candidates import CELLS, draw_near
+
 _TICKETS = 8
 LOCAL_REACH = 0.15
 _CENTRE_DEVIATION = 0.2
@@ -51,15 +52,15 @@ class Urn:
             weights = weights * np.exp(-((signals.places - 0.5) ** 2).sum(axis=1) / (2 * _CENTRE_DEVIATION**2))
         tickets = np.round(_TICKETS * weights / weights.max()).astype(int)
         self.tickets = np.repeat(np.arange(len(signals), dtype=np.int32), tickets // np.gcd.reduce(tickets))
-        self.places = signals.places[self._deal(nodes, rng)]
+        self.places = signals.places[self._deal(nodes, rng)].astype(np.float32)
         self.reach = reach
         if reach:
             cells = _cells(signals.places[self.tickets])
             self.tickets = self.tickets[np.argsort(cells, kind="stable")]
-            sizes = np.bincount(cells, minlength=_CELLS**2)
-            every, filled = np.divmod(np.arange(_CELLS**2), _CELLS), np.flatnonzero(sizes)
+            sizes = np.bincount(cells, minlength=CELLS**2)
+            every, filled = np.divmod(np.arange(CELLS**2), CELLS), np.flatnonzero(sizes)
             nearest = filled[sum((axis[:, None] - axis[filled]) ** 2 for axis in every).argmin(axis=1)]
-            self._starts, self._sizes = (np.cumsum(sizes) - sizes)[nearest], sizes[nearest]
+            self._cells = np.stack([np.cumsum(sizes) - sizes, sizes], axis=1)[nearest]
 
     def _deal(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draws that use each ticket once before any is used again."""
@@ -79,11 +80,13 @@ class Urn:
         shape = len(self.places), pins, count
         if not self.reach:
             return self.tickets[rng.integers(len(self.tickets), size=shape, dtype=np.int32)]
-        offsets = (rng.random((*shape, 2), np.float32) - 0.5) * (2 * self.reach)
-        cells = _cells(1 - abs(1 - abs(self.places[:, None, None].astype(np.float32) + offsets)))
-        return self.tickets[self._starts[cells] + rng.integers(2**30, size=shape, dtype=np.int32) % self._sizes[cells]]
+        drawn = np.empty(shape, np.int32)
+        draw_near(
+            len(drawn), self.places, self.reach, self._cells, self.tickets, rng.bit_generator.random_raw(shape), drawn
+        )
+        return drawn
 
 
 def _cells(places: np.ndarray) -> np.ndarray:
-    cells = np.minimum((places * _CELLS).astype(np.int32), _CELLS - 1)
-    return cells[..., 0] * _CELLS + cells[..., 1]
+    cells = np.minimum((places * CELLS).astype(np.int32), CELLS - 1)
+    return cells[..., 0] * CELLS + cells[..., 1]

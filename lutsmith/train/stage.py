@@ -103,6 +103,7 @@ class Stage:
 
     def __init__(self, *parts: "Stage") -> None:
         self.parts = parts
+        self._first_learner = next((index for index, part in enumerate(parts) if part.learns), len(parts))
 
     def forward(self, x: np.ndarray, work: Workspace) -> np.ndarray:
         for part in self.parts:
@@ -111,11 +112,8 @@ class Stage:
 
     def backward(self, gradient: np.ndarray, work: Workspace, wanted: bool = False) -> np.ndarray:
         """Fill the parameters' gradients from the output's. Return the input's if it is `wanted`, else anything."""
-        for index, part in reversed(list(enumerate(self.parts))):
-            earlier = wanted or any(other.learns for other in self.parts[:index])
-            gradient = part.backward(gradient, work, earlier)
-            if not earlier:
-                break
+        for index in reversed(range(0 if wanted else self._first_learner, len(self.parts))):
+            gradient = self.parts[index].backward(gradient, work, wanted or index > self._first_learner)
         return gradient
 
     def advance(self, progress: float) -> None:

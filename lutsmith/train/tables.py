@@ -130,7 +130,7 @@ class RelaxedTables(Tables):
 
 
 class GateTables(RelaxedTables):
-    """A softmax over the 16 gates of two inputs (Petersen et al. 2022). Their mix is a relaxed table of four entries."""
+    """A softmax over the 16 gates of two inputs (Petersen et al. 2022). Their mix is a table of four entries."""
 
     def _start(self) -> Parameter:
         logits = self.rng.normal(size=(self.nodes, 16)) * self.options.init_scale

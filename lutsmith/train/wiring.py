@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lutsmith.train.kernels import candidates as kernels
 from lutsmith.train.kernels import wires
 from lutsmith.train.options import Nodes
 from lutsmith.train.places import Urn
@@ -66,7 +67,7 @@ class LearnedWiring(Wiring):
             self.candidates = urn.draw(sources.shape[1], options.candidates, rng)
             self.candidates[:, :, 0] = sources
         else:
-            every = np.arange(inputs + -inputs % wires.GROUP, dtype=np.int32) % inputs
+            every = np.arange(inputs + -inputs % kernels.GROUP, dtype=np.int32) % inputs
             self.candidates = np.tile(every, (*sources.shape, 1))
         scores = rng.random(self.candidates.shape, np.float32) * np.float32(-options.redraw_gap)
         np.put_along_axis(scores, (self.candidates == sources[:, :, None]).argmax(axis=2)[:, :, None], 0, axis=2)
@@ -74,7 +75,7 @@ class LearnedWiring(Wiring):
         self.steps = np.zeros(1, np.int64)
         self.progress = np.zeros(1)
         self.reads_nodes = False
-        self._probed: np.ndarray | None = None
+        self._probes: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def learning(self) -> bool:
@@ -87,19 +88,22 @@ class LearnedWiring(Wiring):
 
     def refresh(self) -> None:
         self.scores.learning = bool(self.progress[0] < self.options.wiring_until)
-        wires.choose(len(self.sources), self.scores.value, self.candidates, self.sources)
+        kernels.choose(len(self.sources), self.scores.value, self.candidates, self.sources)
         super().refresh()
 
     def score_gradient(self, x: np.ndarray, pins: PinGradients, work: Workspace) -> None:
-        """Fill the scores' gradient. Before a redraw, also rank fresh probes by the gradient that they would get."""
-        means, nodes, hard = work.array("means", x.shape[:1]), len(self.sources), x.dtype == np.uint8
-        wires.row_means(len(x), x, work.samples or x.shape[1], means)
-        wires.score_gradient(nodes, x, means, self.candidates, *pins, self.scores.gradient, hard=hard)
+        """Fill the scores' gradient. Before a redraw, also find the gradient that fresh probes would get."""
+        means, nodes = work.array("means", x.shape[:1]), len(self.sources)
+        constants = {"hard": x.dtype == np.uint8, "tile": kernels.tile_for(x.shape[1])}
+        kernels.row_means(len(x), x, work.samples or x.shape[1], means)
+        kernels.score_gradient(nodes, x, means, self.candidates, *pins, self.scores.gradient, **constants)
         if self.urn and self.is_redraw_due and self.options.probes > self.options.candidates // 2:
-            probes = self.urn.draw(self.sources.shape[1], self.options.probes, self.rng)
-            promise = np.empty(probes.shape, np.float32)
-            wires.score_gradient(nodes, x, means, probes, *pins, promise, hard=hard)
-            self._probed = np.take_along_axis(probes, promise.argsort(axis=2), axis=2)
+            self._probes = probes, gradient = self._draw(self.urn, self.options.probes)
+            kernels.score_gradient(nodes, x, means, probes, *pins, gradient, **constants)
+
+    def _draw(self, urn: Urn, count: int) -> tuple[np.ndarray, np.ndarray]:
+        probes = urn.draw(self.sources.shape[1], count, self.rng)
+        return probes, np.zeros(probes.shape, np.float32)
 
     def advance(self, progress: float) -> None:
         if self.is_redraw_due:
@@ -117,15 +121,10 @@ class LearnedWiring(Wiring):
             self.scores.value -= self.options.area_cost / sharers
 
     def _redraw(self) -> None:
-        if not self.urn:
-            return
-        scores, count = self.scores.value, self.options.candidates // 2
-        fresh = self.urn.draw(scores.shape[1], count, self.rng) if self._probed is None else self._probed[:, :, :count]
-        order, self._probed = scores.argsort(axis=2), None
-        scores -= np.take_along_axis(scores, order[:, :, -1:], axis=2)
-        np.put_along_axis(self.candidates, order[:, :, :count], fresh, axis=2)
-        np.put_along_axis(scores, order[:, :, :count], -self.options.redraw_gap, axis=2)
-        np.put_along_axis(self.scores.moments[0], order[:, :, :count], 0, axis=2)
+        if self.urn:
+            probes, self._probes = self._probes or self._draw(self.urn, self.options.candidates), None
+            scores, gap = self.scores, self.options.redraw_gap
+            kernels.replace_weakest(len(self.sources), scores.value, scores.moments[0], self.candidates, *probes, gap)
 
     def hand_over(self, old: np.ndarray, new: np.ndarray) -> None:
         """Move every second reader of each signal of `old` to the matching one of `new`."""

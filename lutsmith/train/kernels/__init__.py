@@ -5,3 +5,4 @@ They are bytes of 0 or 1 under hard tables and float32 under soft ones. Gradient
 """
 
 LANES = 32
+AHEAD = 4  # Rows that are read at random are fetched this many items early.

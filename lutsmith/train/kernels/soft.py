@@ -1,12 +1,12 @@
 """Kernels of soft tables: a node interpolates its entries, which lie from 0 to 1, multilinearly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lutsmith.train.kernels import LANES
+from lutsmith.train.kernels import AHEAD, LANES
 from lutsmith.train.kernels.launch import kernel
-from lutsmith.train.kernels.simd import across, exp, first, fold, is_high, maximum, sigmoid, totals
+from lutsmith.train.kernels.simd import across, exp, first, fold, is_high, maximum, minimum, sigmoid, totals
 from lutsmith.train.kernels.trace import Array, Value, loop, of, scratch, select
 
 # The table of each of the 16 gates, with A on pin 0. An ID lists the outputs for AB = 00, 01, 10, 11, high bit first.
@@ -38,12 +38,21 @@ def _products(start: Value, pins: Sequence[Value]) -> list[Value]:
     return products
 
 
+def _columns(node: Value, x: Array, wiring: Array, k: int, lanes: int) -> Iterator[tuple[Value, list[Value]]]:
+    """Loop over columns, with the values on the node's pins."""
+    ahead = minimum(node + AHEAD, wiring.shape[0] - 1)
+    sources, coming = ([wiring[row, pin] for pin in range(k)] for row in (node, ahead))
+    for column in loop(0, x.shape[1], lanes):
+        for source in coming:
+            x.prefetch(lanes, source, column)
+        yield column, [x.load(lanes, source, column) for source in sources]
+
+
 @kernel
 def forward(node: Value, x: Array, wiring: Array, entries: Array, out: Array, *, k: int) -> None:
     cells, lanes = _coefficients(entries.load(2**k, node), k), LANES if k < 4 else 16
-    sources = [wiring[node, pin] for pin in range(k)]
-    for column in loop(0, x.shape[1], lanes):
-        out[node, column] = _horner(cells, [x.load(lanes, source, column) for source in sources])[0]
+    for column, pins in _columns(node, x, wiring, k, lanes):
+        out[node, column] = _horner(cells, pins)[0]
 
 
 @kernel
@@ -62,19 +71,15 @@ def backward(
 ) -> None:
     """The gradient of the entries in `out`, and if `sloped` the `slopes` (nodes, k, columns) of the pins."""
     cells, row, lanes = _coefficients(entries.load(2**k, node), k), node // share, 16
-    sources = [wiring[node, pin] for pin in range(k)]
     sums = scratch(np.float32, 2**k, 8)
     sums[0] = of(0, np.float32, 2**k * 8)
-    for column in loop(0, x.shape[1], lanes):
-        pins = [x.load(lanes, source, column) for source in sources]
+    for column, pins in _columns(node, x, wiring, k, lanes):
         lows = _products(gradient.load(lanes, row, column), pins[: k // 2])
         for high, factor in enumerate(_products(of(1, np.float32, lanes), pins[k // 2 :])):
             for term, low in enumerate(lows, high * len(lows)):
                 sums[term] = low[8:] * factor[8:] + (low[:8] * factor[:8] + sums.load(8, term))
-    if sloped:
-        for column in loop(0, x.shape[1], lanes):
-            for pin, slope in enumerate(_horner(cells, [x.load(lanes, source, column) for source in sources])[1:]):
-                slopes[node, pin, column] = slope
+        for pin, slope in enumerate(_horner(cells, pins)[1:] if sloped else []):
+            slopes[node, pin, column] = slope
     for start in range(0, 2**k, 8):
         cells[start] = totals([sums.load(8, term) for term in range(start, min(start + 8, 2**k))])
     moments = cells.load(2**k)

@@ -157,6 +157,15 @@ class Array:
         """A vector of consecutive cells."""
         return Value(BUILDER.get().load(self.pointer(index, lanes), align=self.dtype.itemsize), self.dtype)
 
+    def prefetch(self, lanes: int, *index: Any) -> None:
+        """Start to bring consecutive cells into the cache."""
+        builder, word = BUILDER.get(), ir.IntType(32)
+        start = builder.bitcast(self.pointer(index), cgutils.voidptr_t)
+        signature = ir.FunctionType(ir.VoidType(), [start.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        for line in range(0, lanes * self.dtype.itemsize, 64):
+            builder.call(function, [builder.gep(start, [word(line)]), word(0), word(3), word(1)])
+
     def __getitem__(self, index: Any) -> Value:
         return self.load(0, *(index if isinstance(index, tuple) else (index,)))
 

@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 
 from lutsmith.data import spelling
 from lutsmith.errors import InputError
+from lutsmith.progress import log
 
 Meaning = Literal["number", "date", "category"]
 
+_MOST_RESPELLED = 20_000
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|idx|key|no|nr|number|row|rowid|uuid|#)\.?$)|[a-z](Id|ID)$")
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 
@@ -50,14 +52,20 @@ class Column:
     def numbers(self) -> np.ndarray:
         """The cells as numbers, with NaN for a gap."""
         if self._plain_numbers is not None:
+            if self.declared == "date":
+                raise InputError(f'column "{self.name}" holds dates, not numbers')
             return self._plain_numbers
         doubt = "a decimal or a number of thousands. Save the file without thousands separators, as CSV with commas"
         return self._checked(*self._spelled_numbers, "a number", doubt)
 
     def seconds(self) -> np.ndarray:
-        """The cells as seconds since 1970, with NaN for a gap. Numbers are taken to be such seconds."""
-        if self._plain_numbers is not None:
-            return self._plain_numbers
+        """The cells as seconds since 1970, with NaN for a gap. Numbers must look like such seconds."""
+        if (numbers := self._plain_numbers) is not None:
+            # A spreadsheet's day count and 20241231 are below this range, and milliseconds above it.
+            unlikely = ((abs(numbers) < 1e8) | (abs(numbers) > 1e11)) & (self.declared != "date")
+            for row in np.flatnonzero(unlikely)[:1]:
+                raise InputError(f'column "{self.name}": row {row + 1} holds {self.cells[row]}, not a date')
+            return numbers
         return self._checked(*self._spelled_dates, "a date", "day first or month first. Write dates as 2024-12-31")
 
     @cached_property
@@ -69,8 +77,21 @@ class Column:
         else:
             index, text = self._dictionary
             words, is_gap = text.to_pylist(), spelling.matches(text, spelling.MISSING)
-        renumbered = np.where(is_gap, -1, np.cumsum(~is_gap) - 1).astype(np.int32)
-        return renumbered[index], [word for word, gap in zip(words, is_gap, strict=True) if not gap]
+        usual = self._usual_spellings(words, np.bincount(index))
+        kept = ~is_gap & (usual == np.arange(len(words)))
+        renumbered = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)[usual]
+        return renumbered[index], [word for word, keep in zip(words, kept, strict=True) if keep]
+
+    def _usual_spellings(self, words: list[str], counts: np.ndarray) -> np.ndarray:
+        """For each word, the commonest that is loosely the same. Short codes such as "Aa" and "AA" stay apart."""
+        usual, first = np.arange(len(words)), dict[str, int]()
+        if len(words) <= _MOST_RESPELLED:
+            for word in sorted(range(len(words)), key=lambda word: (-counts[word], words[word])):
+                key = spelling.loosely(words[word])
+                usual[word] = first.setdefault(key, word) if len(key) > 2 or key == "no" else word
+        if respelled := [f"{words[a]!r} as {words[b]!r}" for a, b in enumerate(usual) if a != b]:
+            log.warning('column "%s": reading %s', self.name, ", ".join(respelled[:8]))
+        return usual
 
     def labels(self) -> np.ndarray:
         """The cells as a target: whole numbers, real numbers or text. A gap is refused."""

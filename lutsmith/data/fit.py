@@ -68,8 +68,9 @@ def _classes(dataset: Dataset) -> np.ndarray | None:
     """A class index for each row. A numeric target with many values is cut into eighths."""
     if dataset.y is None:
         return None
-    distinct, index = np.unique(dataset.y.astype(str) if dataset.y.dtype == object else dataset.y, return_inverse=True)
-    if len(distinct) > _MOST_CLASSES and dataset.y.dtype.kind in "iuf":
+    y = dataset.y.reshape(len(dataset), -1)[:, 0]
+    distinct, index = np.unique(y.astype(str) if y.dtype == object else y, return_inverse=True)
+    if len(distinct) > _MOST_CLASSES and y.dtype.kind in "iuf":
         return np.searchsorted(np.quantile(index, np.arange(1, 8) / 8), index)
     return index
 

@@ -13,7 +13,8 @@ import pyarrow as pa
 
 from lutsmith.data import limits, spelling
 from lutsmith.data.column import Meaning
-from lutsmith.data.table import Table, check_size, from_arrow, from_grid, loosely
+from lutsmith.data.spelling import loosely
+from lutsmith.data.table import Table, check_size, from_arrow, from_grid
 from lutsmith.errors import InputError
 from lutsmith.model.limits import check
 from lutsmith.progress import log
@@ -78,7 +79,8 @@ def _workbook(path: Path, names: Sequence[str] | None, expected: Collection[str]
             visible = [
                 sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible
             ]
-            sheets = {name: rows for name in visible if (rows := book.get_sheet_by_name(name).to_python())}
+            opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+            sheets = {sheet.name: rows for sheet in opened if (rows := sheet.to_python())}
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"not a workbook, or one that is locked or was cut short ({error})") from None
     if not sheets:

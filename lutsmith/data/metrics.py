@@ -52,10 +52,10 @@ def accuracy(
 
 
 def errors(labels: np.ndarray, answers: np.ndarray) -> Errors:
-    """Compare numbers (rows,) with answers (rows, 1)."""
-    if answers.shape[1] != 1:
-        raise InputError(f"the model has {answers.shape[1]} outputs. For a controller, use `lutsmith control eval`")
-    misses = answers[:, 0] - labels
-    square = float((misses**2).mean())
-    r2 = 1 - square / float(labels.var()) if labels.var() else None
-    return Errors(len(labels), float(np.abs(misses).mean()), square**0.5, r2)
+    """Compare numbers (rows,) or (rows, outputs) with answers (rows, outputs). R² is the mean over the outputs."""
+    labels = labels.reshape(len(labels), -1)
+    if answers.shape != labels.shape:
+        raise InputError(f"the model has {answers.shape[1]} outputs, but the data has {labels.shape[1]} a row")
+    squares, spreads = ((answers - labels) ** 2).mean(axis=0), labels.var(axis=0)
+    r2 = float((1 - squares / spreads).mean()) if spreads.all() else None
+    return Errors(len(labels), float(np.abs(answers - labels).mean()), float(squares.mean()) ** 0.5, r2)

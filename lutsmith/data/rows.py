@@ -9,7 +9,8 @@ import numpy as np
 from lutsmith.data import images, sources, spelling
 from lutsmith.data.column import Column
 from lutsmith.data.dataset import Dataset
-from lutsmith.data.table import Table, loosely, no_header
+from lutsmith.data.spelling import loosely
+from lutsmith.data.table import Table, no_header
 from lutsmith.errors import InputError
 from lutsmith.model import ClassHead, Encoder, Feature, Network
 from lutsmith.progress import log
@@ -144,7 +145,7 @@ def _positions(words: Sequence[str], known: Sequence[str]) -> np.ndarray:
 
 def _respelled(word: str) -> str:
     """The same for "1.0", "01" and "TRUE", and for ">50K." and ">50k"."""
-    word = loosely(word).removesuffix(".")
+    word = loosely(word)
     try:
         return spelling.of_number(float({"true": "1", "false": "0"}.get(word, word)))
     except ValueError:
@@ -156,6 +157,8 @@ def _labels(network: Network, y: np.ndarray, name: str, needed: bool) -> np.ndar
         if y.dtype.kind not in "biuf" and needed:
             raise InputError(f'{name}: the model gives numbers, but the labels are text, such as "{y[0]}"')
         return y.astype(np.float64) if y.dtype.kind in "biuf" else None
+    if y.ndim > 1:
+        raise InputError(f"{name}: y must hold one class for each row, but is shaped {y.shape}")
     distinct, index = np.unique(y.astype(str) if y.dtype == object else y, return_inverse=True)
     words = [str(label) for label in distinct.tolist()]
     classes = _positions(words, network.head.names)

@@ -91,10 +91,10 @@ def _in_memory(name: str, x: Any, y: Any, names: Sequence[str] | None) -> Datase
         return dataset
     y = np.asarray(y)
     y = y[:, 0] if y.shape[1:] == (1,) else y
-    if y.shape != (len(dataset),):
+    if y.shape[:1] != (len(dataset),) or y.ndim > 1 + (y.dtype.kind in "iuf"):
         raise InputError(f"y must hold one label for each of the {len(dataset)} rows, but is shaped {y.shape}")
     y = y.astype(str) if y.dtype.kind == "S" else y
-    gaps = ~np.isfinite(y) if y.dtype.kind == "f" else np.zeros(len(y), bool)
+    gaps = ~np.isfinite(y).reshape(len(y), -1).all(axis=1) if y.dtype.kind == "f" else np.zeros(len(y), bool)
     if y.dtype == object:
         gaps = np.array([label is None or str(label) in ("nan", "<NA>") for label in y])
     for row in np.flatnonzero(gaps)[:1]:

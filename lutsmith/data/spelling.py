@@ -4,6 +4,8 @@ Arrow imports pandas whenever it meets a Python scalar or list, which would doub
 So the code here gives it only its own arrays and options.
 """
 
+import re
+import unicodedata
 from typing import Literal
 
 import numpy as np
@@ -29,6 +31,7 @@ DATE = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d\d?[- ]MONTH[- ,]+\d{2,4}|MONTH \d\d?,? \d{4})"
 )
 DATE = DATE.replace("MONTH", r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?") + r"([T ,]+\d\d?:\d\d.*)?$"
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d–—", "''\"\"--")
 _SHORT_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{2,4})"
 
 
@@ -103,6 +106,12 @@ def seconds(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 def seconds_of(dates: np.ndarray) -> np.ndarray:
     """NumPy dates as seconds since 1970, and NaN for a missing one."""
     return (dates.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def loosely(word: str) -> str:
+    """A word without what retyping changes: letter case, underscores for spaces, curly quotes, a final full stop."""
+    word = unicodedata.normalize("NFKC", word).casefold().translate(_STRAIGHT)
+    return re.sub(r"[\s_]+", " ", word).strip().removesuffix(".")
 
 
 def of_number(number: float) -> str:

@@ -1,7 +1,6 @@
 """A table: named columns, from a grid of text, a DataFrame or Arrow."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,16 +13,12 @@ import pyarrow.compute as pc
 
 from lutsmith.data import limits, spelling
 from lutsmith.data.column import Column, Meaning
+from lutsmith.data.spelling import loosely
 from lutsmith.errors import InputError, unknown
 from lutsmith.model.limits import check
 from lutsmith.progress import log
 
 _SAMPLE_ROWS = 200
-
-
-def loosely(name: str) -> str:
-    """A name without what retyping changes: letter case, spaces against underscores, and Unicode's composition."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,6 @@ from lutsmith.model.feature import float32_code
 Window = tuple[float, float]
 """A threshold may lie above the first number, up to and including the second."""
 
-_WIDEST_FIXED_POINT = 24
 _BINS = 256
 
 
@@ -34,7 +33,10 @@ def place(values: np.ndarray, classes: np.ndarray | None, count: int, method: Me
     elif method in ("supervised", "quantile"):
         windows = _quantiles(ordered, count)
     else:
-        windows = _around(_marks(ordered, count, method), ordered[-1] / 2 - ordered[0] / 2, whole)
+        marks = _marks(ordered, count, method)
+        step = np.diff(marks).min(initial=ordered[-1] / 2 - ordered[0] / 2)
+        reach = max(step / (256 if method == "rounding" else 8), 0.5 * whole)
+        windows = [(mark - reach, mark + reach) for mark in marks.tolist()]
     thresholds = {_roundest(low, high, whole) for low, high in windows}
     return sorted(threshold for threshold in thresholds if ordered[0] < threshold <= ordered[-1])
 
@@ -46,11 +48,6 @@ def _marks(ordered: np.ndarray, count: int, method: Method) -> np.ndarray:
     if method == "rounding":
         shares = (np.arange(count) + 0.5) / count
     return ordered[0] * (1 - shares) + ordered[-1] * shares
-
-
-def _around(marks: np.ndarray, half_range: float, whole: bool) -> list[Window]:
-    reach = max(np.diff(marks).min(initial=half_range) / 8, 0.5 if whole else 0)
-    return [(mark - reach, mark + reach) for mark in marks.tolist()]
 
 
 def _edges(ordered: np.ndarray, count: int) -> np.ndarray:
@@ -124,7 +121,9 @@ def integer_feature(name: str, thresholds: Sequence[float], low: int, high: int,
 def real_feature(name: str, kind: Literal["real", "date"], thresholds: Sequence[float], missing: bool) -> Feature:
     """The narrowest fixed-point field that tells the thresholds apart, or a float32 if that would be a wide one."""
     scale = min((_lowest_bit(threshold) for threshold in thresholds if threshold), default=1.0)
-    if kind == "real" and max(map(abs, thresholds), default=0) >= scale * 2.0**_WIDEST_FIXED_POINT:
+    with np.errstate(over="ignore"):
+        widest = 31 if np.array_equal(np.array(thresholds, np.float32), thresholds) else 48
+    if kind == "real" and max(map(abs, thresholds), default=0) >= scale * 2.0**widest:
         codes = [-(2**31) + 1] * missing + np.unique(float32_code(np.array(thresholds))).tolist()
         return Feature(name, 32, tuple(codes), "float32", signed=True, can_be_missing=missing)
     codes = [round(threshold / scale) for threshold in thresholds]

@@ -9,6 +9,7 @@ from lutsmith import data as datasets
 from lutsmith.data import Data, Names
 from lutsmith.data.metrics import Accuracy, Errors, accuracy, errors
 from lutsmith.errors import InputError
+from lutsmith.hw import fieldmap
 from lutsmith.logic import aiger, engine
 from lutsmith.model import ClassHead, Encoder, Feature, Layer, Model, Network, ValueHead, load
 from lutsmith.model.heads import Head
@@ -23,8 +24,8 @@ def evaluate_aiger(
 ) -> Accuracy | Errors:
     """The meaning comes from `encoder`, or else the field map beside the file, or else the shape of the data."""
     graph = aiger.read(path)
-    if encoder is None and path.with_suffix(".json").is_file():
-        encoder = path.with_suffix(".json")
+    if encoder is None and fieldmap.beside(path).is_file():
+        encoder = fieldmap.beside(path)
     if encoder is None:
         data = datasets.load(data, target=target, columns=columns)
         network = _guessed(path, graph, data)
@@ -82,7 +83,7 @@ def _from_field_map(path: Path) -> Network:
 def _guessed(path: Path, graph: aiger.Aig, dataset: datasets.Dataset) -> Network:
     """Equal unsigned fields and classes numbered from 0, as in the plain format, if the data can be that."""
     x, y = dataset.whole, dataset.y
-    refusal = InputError(f"{path} has no field map ({path.with_suffix('.json').name}) beside it. {_WAY_OUT}")
+    refusal = InputError(f"{path} has no field map ({fieldmap.beside(path).name}) beside it. {_WAY_OUT}")
     if not isinstance(x, np.ndarray) or x.ndim != 2 or dataset.labels().dtype.kind not in "iu":
         raise refusal
     assert y is not None

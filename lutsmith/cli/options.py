@@ -48,6 +48,7 @@ Batch = Annotated[int | None, Option("--batch", metavar="N", help="The rows of o
 Augment = Annotated[
     bool | None, Option("--augment/--no-augment", help="Whether images are warped at random.", show_default=False)
 ]
+MaxLuts = Annotated[int | None, Option("--max-luts", metavar="N", help="Train a network whose core fits N LUTs.")]
 TrainingSeed = Annotated[int | None, Option("--seed", min=0, help="The seed of every random choice in training.")]
 
 

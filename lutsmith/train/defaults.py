@@ -1,18 +1,36 @@
 """Filling in the options that a recipe leaves unset."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from lutsmith.data import Dataset
+from lutsmith.data import Dataset, Encoding
 from lutsmith.model import Encoder
 from lutsmith.train.recipe import Recipe, Warps
 from lutsmith.train.table_defaults import table_defaults
 
 _NAMED: dict[str, dict[str, Any]] = {
-    "digits": {"layers": (240, 120), "epochs": 400, "warps": Warps(shift=0.05, rotate=6, scale=0.06), "focus": 2},
+    "digits": {
+        "layers": (320, 160),
+        "encoder": Encoding(thresholds=7),
+        "epochs": 400,
+        "focus": 3,
+        "revive": True,
+        "init_scale": 0.2,
+        "wiring_rate": 0.007,
+        "redraw_every": 50,
+        "temperature": 1.6,
+        "validation": 0.05,
+        "warps": Warps(shift=0.05, rotate=6, scale=0.06),
+    },
     "mnist": {
-        "layers": (2000, 1000),
-        "epochs": 60,
+        "layers": (1600, 800),
+        "epochs": 150,
         "focus": 4,
+        "reach": 0.25,
+        "revive": True,
+        "init_scale": 0.2,
+        "wiring_rate": 0.005,
+        "wiring_until": 0.95,
         "validation": 0.05,
         "warps": Warps(shift=0.06, rotate=10, scale=0.1, shear=0.1),
     },
@@ -30,9 +48,12 @@ def _named(recipe: Recipe, dataset: Dataset) -> dict[str, Any]:
     return dict(_NAMED.get(dataset.name, {})) if dataset.test is not None and recipe.task == "classify" else {}
 
 
-def validation(recipe: Recipe, dataset: Dataset) -> float:
-    """The share of rows for validation. It is settled first, as the encoder must not see them."""
-    return (_named(recipe, dataset) | recipe.given()).get("validation", recipe.validation)
+def before_encoding(recipe: Recipe, dataset: Dataset) -> Recipe:
+    """The recipe with the defaults that must be known before the encoder is fitted, and that `settle` builds on."""
+    named = _named(recipe, dataset)
+    return recipe.changed(
+        **{key: named[key] for key in {"validation", "encoder"} & named.keys() - recipe.given().keys()}
+    )
 
 
 def settle(recipe: Recipe, dataset: Dataset, encoder: Encoder, outputs: int) -> Recipe:
@@ -44,12 +65,21 @@ def settle(recipe: Recipe, dataset: Dataset, encoder: Encoder, outputs: int) -> 
         defaults = dict(table_defaults(len(dataset), encoder.bits, outputs, recipe.task))
     if not recipe.augment:
         defaults.pop("focus", None)
+    if recipe.layers or recipe.max_luts:
+        defaults.pop("temperature", None)
     if recipe.method == "softmax":
         defaults.pop("lut_inputs", None)
+    if recipe.max_luts:
+        defaults |= {"revive": True} | (
+            {"lut_inputs": 6} if recipe.device == "xc7" and recipe.method != "softmax" else {}
+        )
     recipe = Recipe().changed(**(defaults | recipe.given()))
-    # The temperature that suits a block grows a little faster than the square root of its size.
-    block = max(1, recipe.layers[-1] // outputs) if recipe.layers else 1
-    return recipe.changed(lut_inputs=recipe.pins, temperature=recipe.temperature or round(0.43 * block**0.57, 2))
+    return recipe.changed(lut_inputs=recipe.pins)
+
+
+def temperature(layers: Sequence[int], outputs: int) -> float:
+    """The temperature that suits a block grows a little faster than the square root of its size."""
+    return round(0.43 * max(1, layers[-1] // outputs if layers else 1) ** 0.57, 2)
 
 
 def _for_images(rows: int, encoder: Encoder, outputs: int) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from lutsmith.data import Dataset
 from lutsmith.model import Network
-from lutsmith.progress import log, progress
+from lutsmith.progress import Update, log, progress
 from lutsmith.train import checkpoint
+from lutsmith.train.budget import Budget
 from lutsmith.train.checkpoint import Run
 from lutsmith.train.kernels import launch
 from lutsmith.train.learner import Learner
@@ -45,7 +46,7 @@ def fit(dataset: Dataset, recipe: Recipe, *, weights: ArrayLike | None = None) -
     return train(Learner(dataset, recipe, weights))
 
 
-def train(learner: Learner, saved: Path | None = None) -> Trained:
+def train(learner: Learner, saved: Path | None = None, budget: Budget | None = None) -> Trained:
     """Run a learner's recipe. The run resumes from the checkpoint `saved`, writes it now and then, and removes it."""
     recipe = learner.recipe
     if recipe.distil:
@@ -58,18 +59,11 @@ def train(learner: Learner, saved: Path | None = None) -> Trained:
     try:
         with launch.threads(threads), progress(f"Training {learner.nodes:,} nodes", recipe.epochs) as update:
             while run.epoch < recipe.epochs:
-                note = _describe(run.history[-1]) if run.history else ""
-                last = min(run.epoch + stride, recipe.epochs)
-                start, seen = launch.running_seconds(), []
-                for epoch in range(run.epoch, last):
-                    for step, rows in enumerate(learner.epoch(), epoch * learner.epoch_steps + 1):
-                        seen.append(learner.gradients(rows))
-                        learner.descend(step, recipe.epochs * learner.epoch_steps)
-                        if step % 32 == 0 and step < last * learner.epoch_steps:
-                            update(step / learner.epoch_steps, note)
-                run = _judge(
-                    learner, replace(run, epoch=last, seconds=run.seconds + launch.running_seconds() - start), seen
-                )
+                epochs, start = range(run.epoch, min(run.epoch + stride, recipe.epochs)), launch.running_seconds()
+                seen = _learn(learner, epochs, update, _describe(run.history[-1]) if run.history else "")
+                seconds = run.seconds + launch.running_seconds() - start
+                fits = not budget or budget.enforce(epochs.start / recipe.epochs, epochs.stop / recipe.epochs)
+                run = _judge(learner, replace(run, epoch=epochs.stop, seconds=seconds), seen, fits)
                 update(run.epoch, _describe(run.history[-1]))
                 if saved and time.monotonic() - last_saved > _SECONDS_BETWEEN_CHECKPOINTS:
                     checkpoint.write(saved, run)
@@ -87,6 +81,18 @@ def train(learner: Learner, saved: Path | None = None) -> Trained:
     return Trained(_best_network(learner, run), run.history, samples / run.seconds)
 
 
+def _learn(learner: Learner, epochs: range, update: Update, note: str) -> list[tuple[float, float]]:
+    """Take the steps of these epochs, and return the loss and the merit of each."""
+    seen, steps = [], learner.recipe.epochs * learner.epoch_steps
+    for epoch in epochs:
+        for step, rows in enumerate(learner.epoch(), epoch * learner.epoch_steps + 1):
+            seen.append(learner.gradients(rows))
+            learner.descend(step, steps)
+            if step % 32 == 0 and step < steps:
+                update(step / learner.epoch_steps, note)
+    return seen
+
+
 def _resume(learner: Learner, saved: Path) -> Run:
     run = checkpoint.read(saved)
     checkpoint.restore(learner, run.now)
@@ -95,10 +101,10 @@ def _resume(learner: Learner, saved: Path) -> Run:
     return run
 
 
-def _judge(learner: Learner, run: Run, seen: list[tuple[float, float]]) -> Run:
-    """Add to the learning curve, and keep the latest state within a standard error of the best on validation rows.
+def _judge(learner: Learner, run: Run, seen: list[tuple[float, float]], fits: bool) -> Run:
+    """Add to the learning curve, and keep the latest state within two standard errors of the best on validation rows.
 
-    The very best would often be an early, lucky one.
+    The very best would often be an early, lucky one. A state that `fits` no budget is kept only while none has.
     """
     name, (loss, merit) = learner.objective.merit, np.mean(seen, axis=0).tolist()
     entry, score, error = {"epoch": run.epoch, "loss": round(loss, 5), f"train_{name}": round(merit, 5)}, 0.0, 0.0
@@ -108,8 +114,11 @@ def _judge(learner: Learner, run: Run, seen: list[tuple[float, float]]) -> Run:
         if learner.recipe.method != "hard":
             entry[f"soft_{name}"] = round(learner.measure(Mode.LOOK)[0], 5)
     now, random = checkpoint.capture(learner), dict(learner.rng.bit_generator.state)
-    run = replace(run, history=[*run.history, entry], now=now, random=random, top_merit=max(run.top_merit, score))
-    return replace(run, best=now, best_epoch=run.epoch) if score >= run.top_merit - error else run
+    top = max(run.top_merit, score) if fits else run.top_merit
+    run = replace(run, history=[*run.history, entry], now=now, random=random, top_merit=top)
+    return (
+        replace(run, best=now, best_epoch=run.epoch) if (score - top >= -2 * error if fits else top == -np.inf) else run
+    )
 
 
 def _describe(entry: dict[str, float]) -> str:

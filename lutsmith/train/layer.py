@@ -48,10 +48,9 @@ class Layer(Stage):
             if ends_round and self.feeder:
                 self._revive(self.feeder, self.wiring)
 
-    @staticmethod
-    def _revive(feeder: "Layer", wiring: LearnedWiring) -> None:
+    def _revive(self, feeder: "Layer", wiring: LearnedWiring) -> None:
         """Make each unread node a copy of a much read one, with half of its readers. No output changes."""
-        fan_out = wiring.fan_out()[: feeder.tables.nodes]
+        fan_out = np.where(feeder.tables.pruned, 1, wiring.fan_out(self.tables.pruned == 0)[: feeder.tables.nodes])
         dead = np.flatnonzero(fan_out == 0)[: np.count_nonzero(fan_out > 1)]
         busy = np.argsort(-fan_out, kind="stable")[: len(dead)]
         for parameter in feeder.parameters():
@@ -69,7 +68,7 @@ class Layer(Stage):
         return {"weights": self.tables.weights, **scores}
 
     def own_state(self) -> dict[str, np.ndarray]:
-        state = {"sources": self.wiring.sources}
+        state = {"sources": self.wiring.sources, "pruned": self.tables.pruned}
         if isinstance(self.wiring, LearnedWiring):
             state |= {
                 "candidates": self.wiring.candidates,

@@ -1,7 +1,7 @@
 """A network in training with its data: one step of learning, and measuring and freezing it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,10 +30,12 @@ class Learner:
 
     def __init__(self, dataset: data.Dataset, recipe: Recipe, weights: ArrayLike | None = None) -> None:
         self.objective = objective = objective_for(dataset, recipe)
+        recipe = defaults.before_encoding(recipe, dataset)
         self.rng = rng = np.random.default_rng(recipe.seed)
-        self.training, self.validation = hold_out(objective, defaults.validation(recipe, dataset), recipe.seed)
+        self.training, self.validation = hold_out(objective, recipe.validation, recipe.seed)
         self.coding = Levels(dataset.take(self.training), recipe.encoder, recipe.learn_thresholds)
         self.recipe = recipe = defaults.settle(recipe, dataset, self.coding.encoder, objective.outputs)
+        self._temperature = recipe.temperature
         self.weights = _weights(objective.weights(recipe), weights, self.training)
         self.notes = data.notes(dataset, self.coding.encoder)
         self.levels = self.coding.of(dataset)
@@ -48,19 +50,24 @@ class Learner:
             self.thresholds.forward(x, self._work[Mode.LOOK])[:, : len(rows)].sum(axis=1, dtype=np.int32)
             for rows, x in self.chunks(self.training)
         )
-        builder = architecture.Builder(
-            self.coding.signals(np.asarray(shares) / len(self.training)), recipe, rng, padded(self.batch)
-        )
+        self._signals = self.coding.signals(np.asarray(shares) / len(self.training))
+        self.build(recipe.layers)
+
+    def build(self, layers: Sequence[int]) -> None:
+        """Start a network with these layers."""
+        temperature = self._temperature or defaults.temperature(layers, self.objective.outputs)
+        self.recipe = recipe = self.recipe.changed(layers=layers, temperature=temperature)
+        builder = architecture.Builder(self._signals, recipe, self.rng, padded(self.batch * recipe.focus))
         for shape in recipe.convolutions:
             builder.convolution(shape)
-        noise = [Noise(recipe.noise, rng)] if recipe.noise else []
-        self.stage = Stage(self.thresholds, *noise, *builder.layers(recipe.layers, objective.outputs).stages)
+        noise = [Noise(recipe.noise, self.rng)] if recipe.noise else []
+        self.stage = Stage(self.thresholds, *noise, *builder.layers(layers, self.objective.outputs).stages)
         self.parameters, self.nodes = self.stage.parameters(), builder.nodes
         if recipe.processor != "cpu":
             from lutsmith.train.modules import PlainStage
 
             self.stage = PlainStage(self.stage, "cuda" if recipe.processor == "cuda" else "cpu", recipe.entropy)
-        self._mask = (np.arange(padded(self.batch)) < self.batch) / np.float32(self.batch * (recipe.temperature or 1))
+        self._mask = ((np.arange(padded(self.batch)) < self.batch) / (self.batch * temperature)).astype(np.float32)
 
     def _warper(self) -> batches.Warper | None:
         image, recipe = self.coding.encoder.image, self.recipe

@@ -83,12 +83,13 @@ def make_recipe(source: RecipeLike = None, **overrides: Any) -> Recipe:
     if source is None or isinstance(source, Recipe | Mapping):
         return checked(Recipe, {**(source.given() if isinstance(source, Recipe) else source or {}), **overrides})
     try:
-        return checked(Recipe, _read(Path(source)) | overrides)
+        return checked(Recipe, read_toml(Path(source)) | overrides)
     except InputError as error:
         raise InputError(f"{source}{' with the options given' if overrides else ''}: {error}") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
+    """The tables of a recipe file."""
     if not path.is_file():
         raise InputError("no such recipe file")
     limits.check("bytes", path.stat().st_size, _MOST_BYTES)

@@ -17,6 +17,7 @@ class Tables:
     def __init__(self, nodes: int, options: Nodes, rng: np.random.Generator) -> None:
         self.nodes, self.k, self.options, self.rng = nodes, options.pins, options, rng
         self.weights = self._start()
+        self.pruned = np.zeros(nodes, np.int8)  # 1 or -1 for a node that is held at the constant 1 or 0.
 
     def _start(self) -> Parameter:
         noise = self.rng.uniform(-1, 1, (self.nodes, 2**self.k))
@@ -54,7 +55,29 @@ class Tables:
         return slopes, scales
 
     def advance(self, progress: float) -> None:
-        """Hard tables have no schedule."""
+        if self.pruned.any():
+            self._hold()
+
+    def _leanings(self) -> np.ndarray:
+        """The loss that each node would add, to second order, as the constant 0 and as the constant 1.
+
+        Adam's mean square of an entry's gradient estimates the curvature there (the empirical Fisher information).
+        """
+        curvature, ones = self.weights.moments[1], self.signs() > 0
+        return np.stack([(curvature * ones).sum(axis=1), (curvature * ~ones).sum(axis=1)])
+
+    def saliences(self) -> np.ndarray:
+        """The least loss that each node would add as a constant; infinite if it is pruned already."""
+        return np.where(self.pruned, np.inf, self._leanings().min(axis=0))
+
+    def prune(self, chosen: np.ndarray) -> None:
+        """Hold these nodes constant from now on."""
+        self.pruned[chosen] = 2 * self._leanings().argmin(axis=0)[chosen] - 1
+        self._hold()
+
+    def _hold(self) -> None:
+        rows = np.flatnonzero(self.pruned)
+        self.weights.value[rows] = self.pruned[rows, None] * min(self.weights.limit, _DECIDED)
 
 
 class RelaxedTables(Tables):
@@ -110,6 +133,7 @@ class RelaxedTables(Tables):
         return slopes, self._scales
 
     def advance(self, progress: float) -> None:
+        super().advance(progress)
         self.sharpness[0] = self.options.sharpen**progress
         if not self.options.freeze_undecided:
             return
@@ -154,6 +178,16 @@ class GateTables(RelaxedTables):
 
     def _choices(self) -> np.ndarray:
         return self.weights.value.argmax(axis=1)[:, None] == np.arange(16)
+
+    def _leanings(self) -> np.ndarray:
+        ones = self.signs().mean(axis=1)
+        return self.weights.moments[1].sum(axis=1) * np.stack([ones, 1 - ones])
+
+    def _hold(self) -> None:
+        rows = np.flatnonzero(self.pruned)
+        self.weights.value[rows] = np.where(
+            np.where(self.pruned[rows, None] > 0, 15, 0) == np.arange(16), _DECIDED, -_DECIDED
+        )
 
 
 METHODS: dict[str, type[Tables]] = {"hard": Tables, "relaxed": RelaxedTables, "softmax": GateTables}

@@ -47,8 +47,9 @@ class Wiring:
         wires.input_gradient(self.inputs, *self._readers, *pins, out)
         return out
 
-    def fan_out(self) -> np.ndarray:
-        return np.bincount(self.sources.ravel(), minlength=self.inputs)
+    def fan_out(self, nodes: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """How many pins of these nodes read each input."""
+        return np.bincount(self.sources[nodes].ravel(), minlength=self.inputs)
 
 
 class LearnedWiring(Wiring):

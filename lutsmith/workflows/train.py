@@ -1,6 +1,7 @@
 """From data to a model file."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ import numpy as np
 from lutsmith import data as datasets
 from lutsmith.errors import InputError
 from lutsmith.files import PathLike, check_output
+from lutsmith.fpga import devices
 from lutsmith.logic.engine import Engine
 from lutsmith.model import ClassHead, Network, reference, save
 from lutsmith.progress import log
 from lutsmith.train import checkpoint
+from lutsmith.train.budget import Budget
 from lutsmith.train.fit import Interrupted, train
 from lutsmith.train.learner import Learner
 from lutsmith.train.objectives import hold_out, objective_for
@@ -40,7 +43,7 @@ class Training:
 
     def describe(self) -> list[str]:
         shape = " + ".join(f"{layer.nodes:,} LUT{layer.pins}" for layer in self.network.layers)
-        area = f", {self.luts:,} LUTs after synthesis" if self.luts is not None else ""
+        area = f", {self.luts:,} LUTs after mapping" if self.luts is not None else ""
         lines = [f"Wrote {self.model}: {shape}{area}", f"Trained at {self.samples_per_s:,.0f} samples/s"]
         if self.test_samples:
             merit = f"R² {self.test_r2:.4f}" if self.test_accuracy is None else f"accuracy {self.test_accuracy:.2%}"
@@ -67,27 +70,32 @@ def train_model(
     if path.suffix.lower() in (".npz", checkpoint.SUFFIX):
         raise InputError(f"{path}: {path.suffix} is the suffix of another kind of file. Use .safetensors")
     plan = make_recipe(recipe, **options)
+    count = partial(_count_luts, devices.device(plan.device))
     rows, test = _split(datasets.load(data, target=target, columns=columns), plan)
-
-    def run(plan: Recipe) -> Any:
-        learner = Learner(rows, plan)
-        saved = checkpoint.path_for(path, learner)
-        if resume and not saved.exists():
-            raise InputError(f"--resume: there is no checkpoint of this data and recipe. It would be {saved}")
-        return train(learner, saved)
-
+    learner = Learner(rows, plan)
+    budget = Budget(learner, plan.max_luts, count) if plan.max_luts else None
+    saved = checkpoint.path_for(path, learner)
+    if resume and not saved.exists():
+        raise InputError(f"--resume: there is no checkpoint of this data and recipe. It would be {saved}")
     try:
-        trained, luts = run(plan), None
+        trained = train(learner, saved, budget)
     except Interrupted as interruption:
         kept = path.with_stem(f"{path.stem}.interrupted") if path.exists() else path
         log.info("The best model so far is in %s", save(interruption.network, kept))
         raise
-    accuracy, r2 = _measure(trained.network, test)
+    (accuracy, r2), luts = _measure(trained.network, test), count(trained.network) if budget else None
     merits = {"test_accuracy": accuracy} if r2 is None else {"test_r2": r2}
     network = trained.network.with_notes(**merits)
     return Training(
         save(network, path), accuracy, r2, len(test), trained.samples_per_s, network.nodes, luts, network, test
     )
+
+
+def _count_luts(device: devices.Device, network: Network) -> int:
+    """The LUTs of the combinational core, as `report` counts them."""
+    from lutsmith.fpga import closure, primitives
+
+    return primitives.mapped(closure.Cores(network, device).netlist(0), device.fabric).luts.total()
 
 
 def _split(dataset: datasets.Dataset, recipe: Recipe) -> tuple[datasets.Dataset, datasets.Dataset]:

@@ -15,7 +15,7 @@ from lutsmith.control.loop import ClosedLoop
 from lutsmith.control.plant import find_plant
 from lutsmith.control.prove import prove
 from lutsmith.control.recipe import Recipe
-from lutsmith.control.run import JUDGES, Prover, Run
+from lutsmith.control.run import Prover, Run, first_episodes
 from lutsmith.errors import InputError
 from lutsmith.files import PathLike, check_output
 from lutsmith.model import Network, load, save
@@ -52,7 +52,7 @@ class TrainedController:
 
     def describe(self) -> Iterator[str]:
         yield f"{self.environment}: median return {self.median_return:,.1f} over {len(self.returns)} episodes"
-        yield f"Kept the controller of step {self.best_step:,} of {self.steps:,}, after {self.cpu_seconds:,.0f} CPU-seconds"
+        yield f"Kept step {self.best_step:,} of {self.steps:,}, which took {self.cpu_seconds:,.0f} CPU-seconds"
         if self.proved is not None:
             yield "The recipe's claims are proved" if self.proved else "NOT proved: some of the recipe's claims"
         yield f"Wrote {self.model} and {self.curve}"
@@ -89,7 +89,7 @@ def control_train(
                 f"{checkpoint.folder} holds an unfinished run, at step {saved[0]['record']['step']:,}. "
                 "Go on with --resume, or discard it with --restart"
             )
-        with envs.environments(task.name, options.envs + JUDGES) as opened:
+        with envs.environments(task.name, options.envs + first_episodes(options)) as opened:
             run = Run(task, options, opened, checkpoint, *_proofs(options))
             if saved and resume:
                 run.restore(*saved)
@@ -165,7 +165,7 @@ def _train(run: Run, best: Path, curve: Path) -> None:
         while True:
             for judged in run.go(until):
                 if judged:
-                    note = f", return {record.history[-1][2]:,.0f}, best {record.best_return:,.0f}"
+                    note = f", return {record.history[-1][2]:,.0f}, kept step {record.best_step:,}"
                     note += f", {record.best_proved} of {len(recipe.claims)} claims proved" * bool(recipe.claims)
                     if record.best_step == record.step:
                         save(_best(run), best)

@@ -15,6 +15,8 @@ from lutsmith.sim.simulators import Program
 
 Ask = Callable[..., Any]
 
+_LONGEST_POLL = 2_000_000  # Seconds. The system call takes milliseconds in 32 bits.
+
 
 @contextmanager
 def session(program: Program, seconds: float) -> Iterator[Ask]:
@@ -44,7 +46,7 @@ def session(program: Program, seconds: float) -> Iterator[Ask]:
         def ask(*request: object) -> Any:
             try:
                 near.send_bytes(json.dumps(request).encode())
-                if not near.poll(seconds):
+                if not near.poll(min(seconds, _LONGEST_POLL)):
                     raise ToolTimeout(f"{program.simulator} did not answer within its limit of {seconds:g} s")
                 return json.loads(near.recv_bytes())
             except (EOFError, ConnectionError):

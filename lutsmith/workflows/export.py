@@ -15,7 +15,7 @@ from lutsmith.hw.stream import AxiStreamCore, check_axi_width
 from lutsmith.logic import aiger, aiger_graph, blif
 from lutsmith.logic.netlist import Netlist
 from lutsmith.model import Model, load, plain
-from lutsmith.workflows.circuit import circuit
+from lutsmith.workflows.circuit import circuit, mapped_verilog
 
 SUFFIXES = (".v", ".il", ".aig", ".aag", ".blif", ".c", ".npz")
 _CLOCKED = (".v", ".il")
@@ -91,7 +91,7 @@ def export(
 
 
 def _verilog(netlist: Netlist, name: str, device: str | None) -> str:
-    return convert.verilog(netlist, name)
+    return convert.verilog(netlist, name) if device is None else mapped_verilog(netlist, device, name)
 
 
 def _wrapped(

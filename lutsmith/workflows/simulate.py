@@ -1,5 +1,6 @@
 """`lutsmith sim`: a model's circuit in a simulator, against the reference."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lutsmith.errors import InputError, unknown
-from lutsmith.fpga import boards
+from lutsmith.errors import InputError, ToolError, unknown
+from lutsmith.fpga import boards, closure, devices
 from lutsmith.fpga.boards_design import TOP, Design
 from lutsmith.fpga.link import Link
 from lutsmith.hw import convert, uart
@@ -17,11 +18,11 @@ from lutsmith.hw.ports import Answer
 from lutsmith.logic.netlist import Netlist
 from lutsmith.model import Model, Network, load
 from lutsmith.progress import log, progress
-from lutsmith.sim import running, simulators
+from lutsmith.sim import cells, routed, running, simulators
 from lutsmith.sim.scoreboard import Scoreboard
 from lutsmith.sim.simulators import AMARANTH, ICARUS, VERILATOR
 from lutsmith.sim.vectors import corner_cases, random_vectors
-from lutsmith.workflows.circuit import circuit
+from lutsmith.workflows.circuit import circuit, mapped_verilog, routed_circuit
 
 LEVELS = ("rtl", "mapped", "routed", "board")
 
@@ -30,7 +31,9 @@ _MOST_VECTORS = 10**7
 _BOARD_VECTORS, _BOARD_CORNERS = 16, 6
 _VECTORS_A_CHUNK = 4096
 _CLOCKS_A_CALL = 64
-_CELL_CLOCKS_FOR_VERILATOR = 5_000_000  # From about here, its build takes less time than it saves.
+_NODE_CLOCKS_FOR_VERILATOR = 3_000_000  # From about here, its build takes less time than it saves.
+
+_Batches = Iterator[tuple[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,7 @@ def simulate(
         raise InputError("--board goes with --level board")
     if vectors is not None and not 1 <= vectors <= _MOST_VECTORS:
         raise InputError(f"--vectors is {vectors}, and must be from 1 to {_MOST_VECTORS:,}")
-    if not time_limit > 0:
-        raise InputError(f"--time-limit is {time_limit:g}, and must be above 0")
+    closure.check_options(clock, stages, time_limit)
     rows = np.empty((0, len(network.encoder.features)), network.encoder.code_type)
     if data is not None:
         from lutsmith.data import rows_for
@@ -100,52 +102,55 @@ def simulate(
 
     if level == "board":
         corners = corners[np.unique(np.linspace(0, len(corners) - 1, _BOARD_CORNERS, dtype=int))]
-        chosen = boards.board(board or boards.DEFAULT, device=device)
-        if stages is None or clock is not None:
-            clock = chosen.clock(clock).mhz
-        netlist = circuit(network, device=chosen.device, clock=clock, stages=stages)
-        clocks = (count + len(corners)) * (len(netlist.used_inputs()) // 2 + 20)
-        simulator = _choose(simulator, level, netlist, clocks)
-        scoreboard = Scoreboard(network, netlist.latency)
-        with simulated_board(network, netlist, chosen, simulator, time_limit) as port:
-            link = Link(port, network, slack=(netlist.latency + 100) / port.baudrate)
-            with progress(f"Simulating the board under {simulator}", count + len(corners)) as update:
-                for what, codes in _batches(network, corners, rows, count, seed):
-                    answers = []
-                    for answer in link.answers(codes):
-                        answers.append(answer)
-                        update(scoreboard.vectors + len(answers))
-                    scoreboard.check(codes, answers, what)
-    else:
-        clocks = count + len(corners)
-        with simulated_core(
-            network,
-            level=level,
-            clock=clock,
-            stages=stages,
-            device=device,
-            simulator=simulator,
-            vectors=clocks,
-            time_limit=time_limit,
-        ) as core:
-            simulator, scoreboard = core.simulator, Scoreboard(network, core.latency)
-            with progress(f"Simulating under {simulator}", clocks) as update:
-                for what, codes in _batches(network, corners, rows, count, seed):
-                    inputs = scoreboard.inputs(codes)
-                    trace: list[Answer] = []
-                    for start in range(0, len(inputs), _CLOCKS_A_CALL):
-                        trace += core.trace(inputs[start : start + _CLOCKS_A_CALL])
-                        update(min(scoreboard.vectors + len(trace), scoreboard.vectors + len(codes) - 0.5))
-                    scoreboard.check_trace(codes, trace, what)
+    batches, total = _batches(network, corners, rows, count, seed), count + len(corners)
 
-    measured = scoreboard.measured_latency
-    faults = scoreboard.faults
+    if level == "board":
+        chosen = boards.board(board or boards.DEFAULT, device=device)
+        if stages is None:  # Routing would give the count for certain, but takes far longer than the simulation.
+            stages = closure.Cores(network, devices.device(chosen.device)).predicted(chosen.clock(clock).mhz)
+        netlist = circuit(network, device=chosen.device, stages=stages)
+        simulator = _choose(simulator, level, network, total * (len(netlist.used_inputs()) // 2 + 20))
+        with simulated_board(network, netlist, chosen, simulator, time_limit) as port:
+            scoreboard = _check_board(port, Scoreboard(network, netlist.latency), batches, total)
+    else:
+        options: dict[str, Any] = {"clock": clock, "stages": stages, "device": device, "time_limit": time_limit}
+        with simulated_core(network, level=level, simulator=simulator, vectors=total, **options) as core:
+            simulator, scoreboard = core.simulator, _check_core(core, batches, total)
+
+    measured, faults = scoreboard.measured_latency, scoreboard.faults
     if measured not in (None, scoreboard.latency):
         faults = [f"the answers come after {measured} clocks, not {scoreboard.latency}", *faults]
     latency = scoreboard.latency if measured is None else measured
-    return Simulation(
-        count, len(corners), scoreboard.mismatches, simulator, level, latency, measured is not None, faults
-    )
+    mismatches = scoreboard.mismatches
+    return Simulation(count, len(corners), mismatches, simulator, level, latency, measured is not None, faults)
+
+
+def _check_core(core: running.SimulatedCore, batches: _Batches, total: int) -> Scoreboard:
+    scoreboard = Scoreboard(core.network, core.latency)
+    with progress(f"Simulating under {core.simulator}", total) as update:
+        for what, codes in batches:
+            inputs = scoreboard.inputs(codes)
+            trace: list[Answer] = []
+            for start in range(0, len(inputs), _CLOCKS_A_CALL):
+                update(scoreboard.vectors + min(start, len(codes) - 1))
+                trace += core.trace(inputs[start : start + _CLOCKS_A_CALL])
+            scoreboard.check_trace(codes, trace, what)
+        update(total)
+    return scoreboard
+
+
+def _check_board(port: running.SimulatedPort, scoreboard: Scoreboard, batches: _Batches, total: int) -> Scoreboard:
+    link = Link(port, scoreboard.network, slack=(scoreboard.latency + 100) / port.baudrate)
+    with progress("Simulating the board", total) as update:
+        for what, codes in batches:
+            answers = []
+            for answer in link.answers(codes):
+                answers.append(answer)
+                update(scoreboard.vectors + len(answers))
+            scoreboard.check(codes, answers, what)
+    if link.retries:
+        raise ToolError(f"the simulated board left {link.retries} requests unanswered, on a wire that lost nothing")
+    return scoreboard
 
 
 @contextmanager
@@ -167,12 +172,22 @@ def simulated_core(
     network = load(model)
     if level not in LEVELS[:-1]:
         raise unknown("level of a core", level, LEVELS[:-1])
-    netlist = circuit(network, device=device, clock=clock, stages=stages)
-    simulator = _choose(simulator, level, netlist, vectors)
+    simulator = _choose(simulator, level, network, vectors)
+    if level == "routed":
+        netlist, path = routed_circuit(network, device=device, clock=clock, stages=stages)
+        sources = [routed.verilog(json.loads(path.read_bytes()), netlist)]
+    elif level == "mapped":
+        chip = devices.device(device)
+        netlist = circuit(network, device=chip.name, clock=clock, stages=stages)
+        mapped = mapped_verilog(netlist, chip.name)
+        sources = [cells.models(chip.family, mapped), mapped]
+    else:
+        netlist = circuit(network, device=device, clock=clock, stages=stages)
+        sources = [convert.verilog(netlist)]
     if simulator == AMARANTH:
         yield running.SimulatedCore(network, netlist.latency, simulator, running.amaranth_trace(netlist))
         return
-    program = simulators.build(simulator, [convert.verilog(netlist, "core")], "core", time_limit)
+    program = simulators.build(simulator, sources, "core", time_limit)
     with running.cocotb_trace(program, time_limit) as trace:
         yield running.SimulatedCore(network, netlist.latency, simulator, trace)
 
@@ -189,17 +204,15 @@ def simulated_board(
         yield port
 
 
-def _choose(named: str | None, level: str, netlist: Netlist, clocks: int) -> str:
-    order = [VERILATOR, ICARUS] if len(netlist.cells) * clocks > _CELL_CLOCKS_FOR_VERILATOR else [ICARUS, VERILATOR]
+def _choose(named: str | None, level: str, network: Network, clocks: int) -> str:
+    order = [VERILATOR, ICARUS] if network.nodes * clocks > _NODE_CLOCKS_FOR_VERILATOR else [ICARUS, VERILATOR]
     simulator = simulators.choose(named, [*order, AMARANTH] if level == "rtl" else order)
     if simulator == AMARANTH and named is None:
         log.warning("Neither Icarus Verilog nor Verilator is installed, so Amaranth's slower simulator is used.")
     return simulator
 
 
-def _batches(
-    network: Network, corners: np.ndarray, rows: np.ndarray, count: int, seed: int
-) -> Iterator[tuple[str, np.ndarray]]:
+def _batches(network: Network, corners: np.ndarray, rows: np.ndarray, count: int, seed: int) -> _Batches:
     """The corner cases, then `count` vectors in chunks, each with the name of its kind."""
     yield "corner case", corners
     for start in range(0, min(count, len(rows)), _VECTORS_A_CHUNK):

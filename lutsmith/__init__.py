@@ -39,6 +39,7 @@ _HOMES = {
     "verify_noise": "workflows.verify_actions",
     "verify_robust": "workflows.verify",
     "verify_rule": "workflows.verify",
+    "write_report": "workflows.page_files",
 }
 
 __all__ = list(_HOMES)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lutsmith.data import rows_for
 from lutsmith.errors import InputError
 from lutsmith.files import PathLike, check_output, write_files
 from lutsmith.fpga import boards
 from lutsmith.hw import convert, fieldmap
+from lutsmith.workflows import page
 from lutsmith.workflows.bitstream import Bitstream, Target
 from lutsmith.workflows.report import Measure
 from lutsmith.workflows.simulate import simulate
@@ -30,6 +32,7 @@ class Flow(Bitstream):
     mismatches: int
     simulator: str
     verilog: Path
+    page: Path
 
     def describe(self) -> list[str]:
         lines = [f"model       {self.model}"]
@@ -38,7 +41,12 @@ class Flow(Bitstream):
         elif self.test_r2 is not None:
             lines.append(f"R²          {self.test_r2:.4f} on {self.test_samples:,} test rows")
         checked = f"{self.vectors:,} vectors and the corner cases under {self.simulator}"
-        return [*lines, f"checked     {checked}: {self.mismatches} mismatches", *super().describe()]
+        return [
+            *lines,
+            f"checked     {checked}: {self.mismatches} mismatches",
+            *super().describe(),
+            f"page        {self.page}",
+        ]
 
 
 def flow(
@@ -54,11 +62,11 @@ def flow(
 ) -> Flow:
     """Train, build for a board, and check the core that was built on test rows.
 
-    The folder `output` gets model.safetensors, core.v with its field map, core.il and top.bit. `training` overrides
-    the recipe, and `options` are those of `workflows.bitstream.Target`.
+    The folder `output` gets model.safetensors, core.v with its field map, core.il, top.bit and report.html.
+    `training` overrides the recipe, and `options` are those of `workflows.bitstream.Target`.
     """
-    names = "model.safetensors", "core.v", "core.il", "top.bit"
-    model, verilog, rtlil, bitstream = (check_output(Path(output) / name, data, recipe, board) for name in names)
+    names = "model.safetensors", "core.v", "core.il", "top.bit", "report.html"
+    model, verilog, rtlil, bitstream, html = (check_output(Path(output) / name, data, recipe, board) for name in names)
     chosen = Target(board, **options)
 
     trained = train_model(data, model, recipe=recipe, target=target, columns=columns, **(training or {}))
@@ -74,15 +82,7 @@ def flow(
     if checked.mismatches:
         figures["fault"], content = f"the core differs from the model: {checked.faults[0]}", None
 
-    write_files(
-        {
-            verilog: convert.verilog(netlist),
-            fieldmap.beside(verilog): fieldmap.text(network, "core", netlist.latency),
-            rtlil: convert.rtlil(netlist),
-            **({bitstream: content} if content else {}),
-        }
-    )
-    return Flow(
+    result = Flow(
         **figures,
         board=chosen.board.name,
         bitstream=bitstream if content else None,
@@ -96,4 +96,17 @@ def flow(
         mismatches=checked.mismatches,
         simulator=checked.simulator,
         verilog=verilog,
+        page=html,
     )
+    measured = page.measured(result, rows_for(network, rows) if rows else None)
+    subject = page.Subject(Path(trained.test.name).name, result, measured, "test rows, which chose nothing")
+    write_files(
+        {
+            verilog: convert.verilog(netlist),
+            fieldmap.beside(verilog): fieldmap.text(network, "core", netlist.latency),
+            rtlil: convert.rtlil(netlist),
+            html: page.render([subject]),
+            **({bitstream: content} if content else {}),
+        }
+    )
+    return result

@@ -2,16 +2,21 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lutsmith.files import PathLike
 from lutsmith.model import ClassHead, Feature, Model, Network, load
 
 
 @dataclass(frozen=True)
 class Input:
-    """A feature. Thresholds are in the user's units. `outputs` names the classes or actions that depend on it."""
+    """A feature. Thresholds are in the user's units. `outputs` names the classes or actions that depend on it.
+
+    `pins` counts the pins in use on each threshold or category, and `pins_by_output` those that lead to each output.
+    """
 
     name: str
     kind: str
@@ -23,6 +28,8 @@ class Input:
     categories: list[str]
     in_use: list[float | str]
     outputs: list[str]
+    pins: list[int]
+    pins_by_output: list[int]
 
 
 @dataclass(frozen=True)
@@ -46,24 +53,41 @@ class Info:
     notes: dict[str, Any]
 
 
-def info(model: Model) -> Info:
-    """Describe a model."""
-    network = load(model)
+def info(model: Model, output: PathLike | None = None) -> Info:
+    """Describe a model. `output` is a picture to write, of what each of its outputs depends on."""
+    if output is None:
+        return _describe(load(model))
+    from lutsmith.verify.result import check_picture
+    from lutsmith.workflows.info_picture import draw
+
+    check_picture(output, model)
+    about = _describe(load(model))
+    draw(about, Path(output))
+    return about
+
+
+def _describe(network: Network) -> Info:
     encoder, names = network.encoder, np.array(network.head.names, object)
-    reach = _reach(network)
-    live = reach.any(axis=1)
+    reach, bits, readers = _reach(network)
+    live, pins = reach.any(axis=1), np.bincount(bits, minlength=encoder.bits)
+    by_output = np.zeros((len(encoder.features), len(names)), np.int32)
+    features = np.searchsorted(encoder.bit_offsets, bits, side="right") - 1
+    np.add.at(by_output, features, np.unpackbits(reach[readers], axis=1, count=len(names)))
     inputs = []
-    for feature, start in zip(encoder.features, encoder.bit_offsets, strict=False):
+    for feature, start, counts in zip(encoder.features, encoder.bit_offsets, by_output, strict=False):
         states, own = _states(feature), slice(start, start + feature.bits)
         is_category = feature.kind == "category"
-        outputs = np.unpackbits(np.bitwise_or.reduce(reach[own], axis=0), count=len(names)).astype(bool)
         inputs.append(
             Input(
-                *(feature.name, feature.kind, feature.width, feature.signed, feature.scale, feature.can_be_missing),
+                **{
+                    key: getattr(feature, key) for key in ("name", "kind", "width", "signed", "scale", "can_be_missing")
+                },
                 thresholds=[] if is_category else states,
                 categories=list(feature.categories),
                 in_use=[state for state, used in zip(states, live[own], strict=True) if used],
-                outputs=names[outputs].tolist(),
+                outputs=names[counts > 0].tolist(),
+                pins=pins[own].tolist(),
+                pins_by_output=counts.tolist(),
             )
         )
     return Info(
@@ -85,17 +109,24 @@ def info(model: Model) -> Info:
     )
 
 
-def _reach(network: Network) -> np.ndarray:
-    """For each signal, the blocks of the last layer that depend on it, as packed bits."""
+def _reach(network: Network) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each signal, the blocks of the last layer that depend on it, as packed bits.
+
+    Then, for each pin in use on an encoder bit: that bit, and the signal of the pin's node.
+    """
+    bits, readers = [], []
     blocks = np.packbits(np.eye(len(network.head.names), dtype=bool), axis=1)
     reach = np.zeros((network.encoder.bits + network.nodes, blocks.shape[1]), np.uint8)
     reach[-network.layers[-1].nodes :] = blocks.repeat(network.block, axis=0)
     for layer, start in reversed(list(zip(network.layers, network.layer_offsets, strict=True))):
         for pin in range(layer.pins):
             low, high = layer.tables.reshape(layer.nodes, -1, 2, 1 << pin).transpose(2, 0, 1, 3)
-            nodes = np.flatnonzero((low != high).any(axis=(1, 2)))
-            np.bitwise_or.at(reach, layer.wiring[nodes, pin], reach[start + nodes])
-    return reach
+            nodes = np.flatnonzero((low != high).any(axis=(1, 2)) & reach[start : start + layer.nodes].any(axis=1))
+            sources = layer.wiring[nodes, pin]
+            np.bitwise_or.at(reach, sources, reach[start + nodes])
+            bits.append(sources[sources < network.encoder.bits])
+            readers.append(start + nodes[sources < network.encoder.bits])
+    return reach, np.concatenate(bits), np.concatenate(readers)
 
 
 def _states(feature: Feature) -> list[float | str]:

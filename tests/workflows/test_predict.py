@@ -10,7 +10,7 @@ import pytest
 import lutsmith
 from lutsmith.logic import aiger
 from lutsmith.logic.lower import lower
-from lutsmith.model import ClassHead, Encoder, Feature, Layer, Network, ValueHead, save
+from lutsmith.model import ClassHead, Encoder, Feature, Image, Layer, Network, ValueHead, save
 from tests.networks import random_codes, random_network
 
 # "=yes" wins when age >= 40 and the town is Bath. No node in use reads `spare`, or age >= 60.
@@ -133,3 +133,13 @@ def test_a_small_predict_loads_nothing_heavy():
     assert not {"torch", "numba", "pandas", "sklearn", "amaranth", "clevercsv"} & set(
         json.loads(output.splitlines()[-1])
     )
+
+
+def test_info_counts_and_draws_pins(cli, refused, tmp_path):
+    age = cli("info", "model", "-o", "pins.svg", "--json").json["inputs"][0]
+    assert (age["pins"], age["pins_by_output"]) == ([1, 0], [1, 1])
+    assert "home town" in (tmp_path / "pins.svg").read_text("utf-8")
+    pixels = Encoder(random_network().encoder.features, Image(2, 3))
+    lutsmith.info(Network(pixels, random_network().layers, ClassHead("$ab")), "pixels.png")
+    assert (tmp_path / "pixels.png").read_bytes().startswith(b"\x89PNG")
+    assert ".png" in refused("info", "model", "-o", "pins.txt")

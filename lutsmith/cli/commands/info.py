@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -11,13 +12,17 @@ _FEATURES_SHOWN = 100
 
 def command(
     model: options.Model,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="F.png", help="Draw what each output depends on: png, svg or pdf."),
+    ] = None,
     show_all: Annotated[bool, Option("--all", help="List every feature, however many there are.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Show a model's shape, and the features and thresholds in use."""
     from lutsmith.workflows.info import info
 
-    result = info(model)
+    result = info(model, output)
 
     def describe() -> Iterator[str]:
         shape = ", ".join(f"{nodes:,} LUT{pins}" for nodes, pins in zip(result.layers, result.lut_inputs, strict=True))

@@ -1,11 +1,22 @@
 """lutsmith report"""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
 from lutsmith.cli import options
 from lutsmith.cli.output import finish
 
 
 def command(
-    model: options.Model,
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Model files, or names of shipped models.")],
+    outputs: Annotated[
+        list[Path] | None, Option("--output", "-o", help="A file to write: .html, .csv or .md. May be repeated.")
+    ] = None,
+    proofs: Annotated[
+        list[Path] | None, Option("--proof", metavar="F.json", help="Show this output of verify --json on the page.")
+    ] = None,
     device: options.Device = "ecp5-25f",
     data: options.PowerData = None,
     clock: options.Clock = None,
@@ -18,10 +29,12 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Count a core's LUTs, route it to measure its timing, and estimate its power."""
-    from lutsmith.workflows.report import report
+    from lutsmith.workflows.page_files import write_report
 
-    result = report(
-        model,
+    result = write_report(
+        models,
+        outputs or (),
+        proofs=proofs or (),
         device=device,
         data=data,
         clock=clock,

@@ -50,7 +50,7 @@ def load_folder(folder: Path) -> Dataset:
     classes = [path.relative_to(folder).parts[0] for path in paths]
     numbered = all(name.isdecimal() and name == str(int(name)) for name in classes)
     y = None if loose else np.array(list(map(int, classes))) if numbered else np.array(classes, object)
-    return Dataset(str(folder), np.array(paths, object), y, _usual_image(paths))
+    return Dataset(str(folder), np.array([path.absolute() for path in paths], object), y, _usual_image(paths))
 
 
 def load_picture(path: Path) -> Dataset:

@@ -79,9 +79,9 @@ class AigBuilder:
             return self.differ(select, when_low)
         return self.either(self.both(select, when_high), self.both(select ^ 1, when_low))
 
-    def copy(self, aig: Aig) -> list[int]:
-        """Add a graph over the same inputs, and return its outputs."""
-        literals = [0, *self.inputs]
+    def copy(self, aig: Aig, inputs: Sequence[int] | None = None) -> list[int]:
+        """Add a graph over the same inputs, or over these literals, and return its outputs."""
+        literals = [0, *(inputs or self.inputs)]
         for a, b in aig.gates:
             literals.append(self.both(literals[a >> 1] ^ a & 1, literals[b >> 1] ^ b & 1))
         return [literals[literal >> 1] ^ literal & 1 for literal in aig.outputs]

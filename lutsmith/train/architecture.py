@@ -17,7 +17,7 @@ from lutsmith.train.structure import Pool, Residual, Shared, Squash
 from lutsmith.train.tables import METHODS
 from lutsmith.train.wiring import LearnedWiring, Wiring
 
-_BYTES_A_CANDIDATE = 24  # Its source, score, gradient and two moments, and a temporary.
+_BYTES_A_PARAMETER = 44  # Its value, gradient and two moments, a source, and two saved states of these.
 
 
 class Builder:
@@ -43,15 +43,13 @@ class Builder:
                 f"layers: the last layer's {widths[-1]} nodes do not split evenly into {blocks} classes or outputs. "
                 f"Try {nearest}"
             )
+        self._claim(widths, 1)
         for index, nodes in enumerate(widths, 1):
             self._add(nodes, index == len(widths), blocks)
         return self
 
-    def _add(
-        self, nodes: int, is_last: bool, blocks: int | None, sources: np.ndarray | None = None, positions: int = 1
-    ) -> None:
+    def _add(self, nodes: int, is_last: bool, blocks: int | None, sources: np.ndarray | None = None) -> None:
         options, inputs = self.options, len(self.signals)
-        self._claim(nodes, positions)
         reach = options.reach or (LOCAL_REACH if options.wiring == "local" else None)
         urn = Urn(self.signals, nodes, reach, options.wiring == "centre" and not self._feeder, self.rng)
         if sources is not None or options.wiring not in ("candidates", "dense"):
@@ -71,22 +69,20 @@ class Builder:
         self.stages.append(stage)
         self.signals = signals
 
-    def _claim(self, nodes: int, positions: int) -> None:
-        """Refuse a layer, before it is made, that takes the network past a limit."""
-        options, inputs = self.options, len(self.signals)
-        self.nodes += nodes * positions
+    def _claim(self, widths: Sequence[int], positions: int) -> None:
+        """Refuse layers, before any is made, that take the network past a limit."""
+        options, inputs, pins = self.options, len(self.signals), self.options.pins
+        self.nodes += sum(widths) * positions
         limits.check("nodes in the layers", self.nodes, limits.NODES)
-        candidates = {"dense": inputs, "candidates": options.candidates + options.probes}.get(options.wiring, 0)
-        scores = nodes * options.pins * candidates * _BYTES_A_CANDIDATE
-        if options.wiring == "dense":
-            check_memory(
-                self._bytes + scores,
-                f"wiring: a dense matrix of {nodes * options.pins:,} pins by {inputs:,} inputs",
-                'Use "candidates"',
-            )
         a_value = 1 if options.method == "hard" else 4
-        a_column = nodes * ((options.pins + 2) * a_value + 4) + inputs * (a_value + 4)
-        self._bytes += scores + nodes * 2 ** max(options.pins, 4) * 24 + a_column * positions * self.columns
+        for nodes in widths:
+            candidates = {"dense": inputs, "candidates": options.candidates + options.probes}.get(options.wiring, 0)
+            self._bytes += nodes * (pins * candidates + 2 ** max(pins, 4)) * _BYTES_A_PARAMETER
+            if options.wiring == "dense":
+                what = f"wiring: a dense matrix of {nodes * pins:,} pins by {inputs:,} inputs"
+                check_memory(self._bytes, what, 'Use "candidates"')
+            self._bytes += (nodes * ((pins + 2) * a_value + 4) + inputs * (a_value + 4)) * positions * self.columns
+            inputs = nodes + inputs * options.residual
         check_memory(self._bytes, "layers: this network, at this batch size,", "Use smaller layers or a smaller batch")
 
     def convolution(self, shape: Convolution) -> "Builder":
@@ -97,13 +93,14 @@ class Builder:
         before = [*self.stages, Pool(windows.reshape(height * width, -1).T.reshape(-1, 1), len(self.signals))]
         self.stages, self._feeder = [], None
         self.signals = Signals.on_grid(np.arange(windows[0, 0].size).reshape(windows.shape[2:]).transpose(1, 2, 0))
-        for level in range(shape.depth):
-            nodes = shape.channels * k ** (shape.depth - 1 - level)
+        widths = [shape.channels * k**above for above in reversed(range(shape.depth))]
+        self._claim(widths, height * width)
+        for level, nodes in enumerate(widths):
             tree = np.arange(nodes * k).reshape(nodes, k) if level else None
             if tree is not None and self.options.residual:
                 skips = len(self.signals) - windows[0, 0].size + self.rng.integers(windows[0, 0].size, size=nodes)
                 tree[::2, -1] = skips[::2]
-            self._add(nodes, level == shape.depth - 1, None, tree, height * width)
+            self._add(nodes, level == shape.depth - 1, None, tree)
         self.stages, self._feeder = [*before, Shared(height * width, *self.stages)], None
         self.signals = Signals.on_grid(channels_first(shape.channels, height, width))
         return self.pool(shape.pool)

@@ -10,7 +10,7 @@ from lutsmith.train.layer import Layer
 from lutsmith.train.learner import Learner
 from lutsmith.train.structure import Shared
 
-_OVERSIZE = 1.15
+_OVERSIZE = 1.3
 _PRUNING = 0.3, 0.7  # The part of training over which the area falls to the budget.
 _CHECKS = 10
 _MARGIN = 0.005  # The count drifts a little while tables learn.
@@ -57,8 +57,10 @@ class Budget:
         if progress < _PRUNING[0] or int(before * _CHECKS) == int(progress * _CHECKS):
             return False
         allowed = self.luts * np.interp(progress, _PRUNING, (self._oversize, 1 - _MARGIN * (progress < 1)))
+        boldness = 0.8
         while (area := self.count(self.learner.freeze())) > allowed:
-            self._prune(1 - allowed / area)
+            self._prune(min(0.5, boldness * (1 - allowed / area)))
+            boldness *= 1.5  # The first nodes to go may have cost nothing.
         return area <= self.luts
 
     def _prune(self, share: float) -> None:
@@ -67,7 +69,7 @@ class Budget:
         if not (alive := np.isfinite(saliences).sum()):
             raise InputError(f"max_luts: the convolutions and the head alone take more than {self.luts:,}")
         chosen = np.zeros(len(saliences), bool)
-        chosen[saliences.argsort(kind="stable")[: int(np.ceil(0.8 * share * alive))]] = True
+        chosen[saliences.argsort(kind="stable")[: int(np.ceil(share * alive))]] = True
         for tables, own in zip(
             self._tables, np.split(chosen, np.cumsum([t.nodes for t in self._tables])), strict=False
         ):

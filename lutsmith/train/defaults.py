@@ -6,7 +6,7 @@ from typing import Any
 from lutsmith.data import Dataset, Encoding
 from lutsmith.model import Encoder
 from lutsmith.train.recipe import Recipe, Warps
-from lutsmith.train.table_defaults import table_defaults
+from lutsmith.train.table_defaults import table_defaults, table_validation
 
 _NAMED: dict[str, dict[str, Any]] = {
     "digits": {
@@ -24,7 +24,7 @@ _NAMED: dict[str, dict[str, Any]] = {
     },
     "mnist": {
         "layers": (1600, 800),
-        "epochs": 150,
+        "epochs": 120,
         "focus": 4,
         "reach": 0.25,
         "revive": True,
@@ -50,10 +50,9 @@ def _named(recipe: Recipe, dataset: Dataset) -> dict[str, Any]:
 
 def before_encoding(recipe: Recipe, dataset: Dataset) -> Recipe:
     """The recipe with the defaults that must be known before the encoder is fitted, and that `settle` builds on."""
-    named = _named(recipe, dataset)
-    return recipe.changed(
-        **{key: named[key] for key in {"validation", "encoder"} & named.keys() - recipe.given().keys()}
-    )
+    defaults = _named(recipe, dataset) or ({} if dataset.image else {"validation": table_validation(len(dataset))})
+    early = {name: value for name, value in defaults.items() if name in ("validation", "encoder")}
+    return Recipe().changed(**(early | recipe.given()))
 
 
 def settle(recipe: Recipe, dataset: Dataset, encoder: Encoder, outputs: int) -> Recipe:

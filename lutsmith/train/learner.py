@@ -44,7 +44,7 @@ class Learner:
         self.batch = min(recipe.batch, len(self.training))
         self.warper = self._warper()
 
-        self._work = {mode: Workspace(mode, self.batch if mode is Mode.LEARN else None) for mode in Mode}
+        self._work = {mode: Workspace(mode) for mode in Mode}
         self.thresholds = self.coding.stage(self.levels[self.training[:: max(1, len(self.training) // 2000)]])
         shares = sum(
             self.thresholds.forward(x, self._work[Mode.LOOK])[:, : len(rows)].sum(axis=1, dtype=np.int32)
@@ -94,7 +94,7 @@ class Learner:
         width = self.batch if self.recipe.focus == 1 else padded(self.batch * self.recipe.focus)
         passes = [self.rng.permutation(self.training) for _ in range(self.recipe.focus)]
         rows = np.resize(np.concatenate(passes), (self.epoch_steps, width))
-        return np.pad(rows, ((0, 0), (0, padded(width) - width)), mode="edge")
+        return np.pad(rows, ((0, 0), (0, padded(width) - width)), mode="wrap")
 
     def gradients(self, rows: np.ndarray) -> tuple[float, float]:
         """Fill the parameters' gradients from these rows, and return their mean loss and merit."""
@@ -127,7 +127,7 @@ class Learner:
         sizes += 0.02 * sizes.mean() + 1e-12
         edges = sizes.cumsum(dtype=np.float64)
         marks = (np.arange(len(self._mask)) + self.rng.random()) * (edges[-1] / self.batch)
-        picks = np.minimum(edges.searchsorted(marks), len(rows) - 1)
+        picks = np.minimum(edges.searchsorted(marks % edges[-1]), len(rows) - 1)
         chosen = self._work[Mode.LEARN].array("chosen", (len(x), len(picks)), x.dtype)
         inputs.take_columns(len(x), x, picks, chosen)
         seen = self._means(losses, self.objective.merits(counts, rows, self.recipe))

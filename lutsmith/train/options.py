@@ -18,10 +18,12 @@ class Options(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, given: Any) -> Any:
+    def _check_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, Mapping) else ():
             if key not in cls.model_fields:
                 raise unknown("option", key, cls.model_fields)
+            if isinstance(given[key], bool) and cls.model_fields[key].annotation is not bool:
+                raise InputError(f"{key}: this option is not a switch, so it cannot be {str(given[key]).lower()}")
         return given
 
 

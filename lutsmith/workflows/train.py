@@ -5,14 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lutsmith import data as datasets
 from lutsmith.errors import InputError
 from lutsmith.files import PathLike, check_output
 from lutsmith.fpga import devices
-from lutsmith.logic.engine import Engine
-from lutsmith.model import ClassHead, Network, reference, save
+from lutsmith.model import Network, save
 from lutsmith.progress import log
 from lutsmith.train import checkpoint
 from lutsmith.train.budget import Budget
@@ -20,6 +17,7 @@ from lutsmith.train.fit import Interrupted, train
 from lutsmith.train.learner import Learner
 from lutsmith.train.objectives import hold_out, objective_for
 from lutsmith.train.recipe import Recipe, RecipeLike, make_recipe
+from lutsmith.workflows.predict import score
 
 _TEST_SHARE = 0.2
 
@@ -28,11 +26,12 @@ _TEST_SHARE = 0.2
 class Training:
     """A trained model, and how the frozen network does on `test`, rows that chose nothing.
 
-    A classifier has `test_accuracy`, and a regression `test_r2`.
+    A classifier has the two accuracies, and a regression `test_r2`.
     """
 
     model: Path
     test_accuracy: float | None
+    test_balanced_accuracy: float | None
     test_r2: float | None
     test_samples: int
     samples_per_s: float
@@ -45,9 +44,11 @@ class Training:
         shape = " + ".join(f"{layer.nodes:,} LUT{layer.pins}" for layer in self.network.layers)
         area = f", {self.luts:,} LUTs after mapping" if self.luts is not None else ""
         lines = [f"Wrote {self.model}: {shape}{area}", f"Trained at {self.samples_per_s:,.0f} samples/s"]
-        if self.test_samples:
-            merit = f"R² {self.test_r2:.4f}" if self.test_accuracy is None else f"accuracy {self.test_accuracy:.2%}"
-            lines.append(f"Test {merit} on {self.test_samples:,} rows")
+        if self.test_accuracy is not None:
+            balanced = f"balanced {self.test_balanced_accuracy:.2%}"
+            lines.append(f"Test accuracy {self.test_accuracy:.2%} on {self.test_samples:,} rows, {balanced}")
+        elif self.test_r2 is not None:
+            lines.append(f"Test R² {self.test_r2:.4f} on {self.test_samples:,} rows")
         return lines
 
 
@@ -70,8 +71,8 @@ def train_model(
     if path.suffix.lower() in (".npz", checkpoint.SUFFIX):
         raise InputError(f"{path}: {path.suffix} is the suffix of another kind of file. Use .safetensors")
     plan = make_recipe(recipe, **options)
-    count = partial(_count_luts, devices.device(plan.device))
-    rows, test = _split(datasets.load(data, target=target, columns=columns), plan)
+    count = partial(count_luts, devices.device(plan.device))
+    rows, test = split_for_test(datasets.load(data, target=target, columns=columns), plan)
     learner = Learner(rows, plan)
     budget = Budget(learner, plan.max_luts, count) if plan.max_luts else None
     saved = checkpoint.path_for(path, learner)
@@ -83,36 +84,31 @@ def train_model(
         kept = path.with_stem(f"{path.stem}.interrupted") if path.exists() else path
         log.info("The best model so far is in %s", save(interruption.network, kept))
         raise
-    (accuracy, r2), luts = _measure(trained.network, test), count(trained.network) if budget else None
-    merits = {"test_accuracy": accuracy} if r2 is None else {"test_r2": r2}
-    network = trained.network.with_notes(**merits)
+    found = score(trained.network, datasets.rows_for(trained.network, test, labelled=True)) if len(test) else None
+    merits = {f"test_{name}": getattr(found, name, None) for name in ("accuracy", "balanced_accuracy", "r2")}
+    network = trained.network.with_notes(**{name: value for name, value in merits.items() if value is not None})
     return Training(
-        save(network, path), accuracy, r2, len(test), trained.samples_per_s, network.nodes, luts, network, test
+        model=save(network, path),
+        **merits,
+        test_samples=len(test),
+        samples_per_s=trained.samples_per_s,
+        nodes=network.nodes,
+        luts=count(network) if budget else None,
+        network=network,
+        test=test,
     )
 
 
-def _count_luts(device: devices.Device, network: Network) -> int:
+def count_luts(device: devices.Device, network: Network) -> int:
     """The LUTs of the combinational core, as `report` counts them."""
     from lutsmith.fpga import closure, primitives
 
     return primitives.mapped(closure.Cores(network, device).netlist(0), device.fabric).luts.total()
 
 
-def _split(dataset: datasets.Dataset, recipe: Recipe) -> tuple[datasets.Dataset, datasets.Dataset]:
+def split_for_test(dataset: datasets.Dataset, recipe: Recipe) -> tuple[datasets.Dataset, datasets.Dataset]:
+    """The rows to train on and the rows to test on."""
     if dataset.test is not None:
         return dataset, dataset.test
     kept, held = hold_out(objective_for(dataset, recipe), _TEST_SHARE, recipe.seed)
     return dataset.take(kept), dataset.take(held)
-
-
-def _measure(network: Network, test: datasets.Dataset) -> tuple[float | None, float | None]:
-    """A classifier's accuracy, or a regression's R²."""
-    if not len(test):
-        return None, None
-    rows = datasets.rows_for(network, test, labelled=True)
-    scores, labels = Engine(network).scores(rows.codes), np.asarray(rows.labels)
-    if isinstance(network.head, ClassHead):
-        return float((reference.winners(scores) == labels).mean()), None
-    labels = labels.reshape(len(labels), -1)
-    errors, spreads = ((network.answers(scores) - labels) ** 2).mean(axis=0), labels.var(axis=0)
-    return None, float(np.mean(1 - errors / np.where(spreads > 0, spreads, 1)))

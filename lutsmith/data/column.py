@@ -1,6 +1,5 @@
 """One column of a table, and what it means: decided once for every format, from all of its rows."""
 
-import contextlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -132,14 +131,7 @@ class Column:
 
     @cached_property
     def _plain_numbers(self) -> np.ndarray | None:
-        """The quick way, for numbers as programs write them."""
-        if isinstance(self.cells, np.ndarray):
-            return self.cells
-        if self.decimal == ".":
-            with contextlib.suppress(pa.ArrowInvalid):
-                self.cells[:100].cast(pa.float64())  # Failing is slow, so fail early.
-                return np.from_dlpack(self.cells.cast(pa.float64()))
-        return None
+        return self.cells if isinstance(self.cells, np.ndarray) else spelling.plain_numbers(self.cells, self.decimal)
 
     @cached_property
     def _dictionary(self) -> tuple[np.ndarray, pa.Array]:

@@ -8,6 +8,7 @@ import csv
 import re
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from bs4.dammit import UnicodeDammit
@@ -108,7 +109,20 @@ def split(content: bytes, separator: str, width: int) -> list[pa.Array]:
     while table.num_columns:
         grid.append(pa.concat_arrays(table.column(0).chunks) if table.num_rows else pa.nulls(0, pa.string()))
         table = table.remove_column(0)
+    if b'"' in content and len(grid[0]):
+        _check_quotes(grid, separator, content[-100:].rstrip().endswith(b'"'))
     return _with_odd_header(grid, titles, separator)
+
+
+def _check_quotes(grid: list[pa.Array], separator: str, ends_in_quote: bool) -> None:
+    """A stray quote turns the rows after it into one cell, and may still leave the right number of cells."""
+    cell = f"[^{separator}\\n]*"
+    whole_row = rf"\n{cell}([{separator}]{cell}){{{len(grid) - 1}}}\n"
+    for text in grid:
+        swallows = spelling.matches(text, whole_row) if 3 < len(grid) <= 1000 else np.zeros(len(text), bool)
+        swallows[-1] |= text is grid[-1] and not ends_in_quote and "\n" in text[-1].as_py()
+        for row in np.flatnonzero(swallows)[:1]:
+            raise InputError(f"a quote is left open near line {row + 1}, before {text[row].as_py()[:40]!r}")
 
 
 def _line_end(content: bytes) -> bytes:
@@ -133,5 +147,5 @@ def _with_odd_header(grid: list[pa.Array], titles: list[str], separator: str) ->
         titles = titles[:-1]
         grid = [pa.concat_arrays([pa.array([cell]), text]) for cell, text in zip(cells, grid, strict=True)]
     if titles:
-        log.info("Passing over a title of %d line(s): %r", len(titles), titles[0][:80])
+        log.warning("Passing over a title of %d line(s): %r", len(titles), titles[0][:80])
     return grid

@@ -48,7 +48,7 @@ def rows_for(
     encoder, trained_on = network.encoder, network.notes.get("target")
     dataset = sources.read(source, columns, [*encoder.names, *filter(None, [target, trained_on])], test_only=True)
     dataset = dataset.test or dataset
-    if target is not None:
+    if target is not None and target != trained_on:
         dataset = sources.with_target(dataset, target)
     elif dataset.y is None and isinstance(dataset.whole, Table) and dataset.whole.has_header:
         spare = _spare_columns(dataset.whole, encoder)
@@ -59,6 +59,8 @@ def rows_for(
     matrix = values(dataset, encoder)
     with sources.naming(dataset.name):
         codes = encoder.quantise(matrix)
+    if labelled and dataset.y is None and trained_on and isinstance(dataset.whole, Table):
+        raise InputError(f'{dataset.name} lacks the column of labels, "{trained_on}". Name another with --target')
     y = dataset.labels() if labelled else dataset.y
     return Rows(matrix, codes, None if y is None else _labels(network, y, dataset.name, labelled), dataset)
 

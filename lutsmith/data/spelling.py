@@ -31,6 +31,7 @@ DATE = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d\d?[- ]MONTH[- ,]+\d{2,4}|MONTH \d\d?,? \d{4})"
 )
 DATE = DATE.replace("MONTH", r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?") + r"([T ,]+\d\d?:\d\d.*)?$"
+_PROBE = 100
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d–—", "''\"\"--")
 _SHORT_DATE = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{2,4})"
 
@@ -44,6 +45,8 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 def select(text: pa.Array, keep: np.ndarray) -> pa.Array:
     """The cells where `keep` is true."""
+    if keep.all():
+        return text
     bits = pa.py_buffer(np.packbits(keep, bitorder="little"))
     return text.filter(pa.Array.from_buffers(pa.bool_(), len(keep), [None, bits]))
 
@@ -53,6 +56,24 @@ def decimal_mark(text: pa.Array, default: Decimal) -> Decimal:
     tidy = _tidy(text)
     lead = int(matches(tidy, _POINT).sum()) - int(matches(tidy, _COMMA).sum())
     return "." if lead > 0 else "," if lead < 0 else default
+
+
+def plain_numbers(text: pa.Array, decimal: Decimal) -> np.ndarray | None:
+    """The quick way, for a column that holds only gaps and numbers as programs write them. None for any other."""
+    if len(text) > _PROBE and plain_numbers(text[:_PROBE], decimal) is None:  # Failing is slow, so fail early.
+        return None
+    if decimal != ".":
+        if matches(text, "[.]" if decimal == "," else "[.,]").any():
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    known = np.from_dlpack(pc.binary_length(text)) > len("missing")
+    known[~known] = ~matches(select(text, ~known), MISSING_NUMBER)
+    result = np.full(len(text), np.nan)
+    try:
+        result[known] = np.from_dlpack(select(text, known).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    return result
 
 
 def numbers(text: pa.Array, decimal: Decimal) -> tuple[np.ndarray, np.ndarray]:

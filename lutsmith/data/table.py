@@ -101,7 +101,7 @@ def from_grid(
     first = [cells[start] for cells in top]
     has_header = _is_header(first, [text[start : start + _SAMPLE_ROWS] for text in grid], wanted, names is not None)
     if start:
-        log.info("Passing over a title of %d row(s): %r", start, next(cells[0] for cells in top if cells[0]))
+        log.warning("Passing over a title of %d row(s): %r", start, next(cells[0] for cells in top if cells[0]))
     grid = [text[start + has_header :] for text in grid]
     if names is None or len(names) != len(grid):
         used = [i for i, text in enumerate(grid) if first[i] or spelling.matches(text, ".").any()]
@@ -133,9 +133,13 @@ def _is_header(first: list[str], top: list[pa.Array], wanted: set[str], names_gi
     known = sum(loosely(cell) in wanted for cell in first if not cell.isdigit())
     if known > (len(first) / 2 if names_given else 0):
         return True
-    counting = [int(cell) for cell in first if cell.isdecimal()]
-    if len(counting) > 2 and counting == list(range(counting[0], counting[0] + len(counting))) and not names_given:
-        return True  # As pandas names the columns of an array, or years.
+    if "0" not in wanted and len(set(first)) == len(first) and wanted.issuperset(first):
+        return True  # The names are numbers, such as years.
+    digits = [cell for cell in first if cell.isdecimal()]
+    if len(digits) > 1 and digits == list(map(str, range(len(digits)))) and not names_given:
+        if digits == first:
+            log.warning("Taking the first row, 0, 1, ..., as a header. If it is data, give --columns")
+        return True  # As pandas names the columns of an array.
     text = pa.concat_arrays(top)
     is_gap = spelling.matches(text, spelling.MISSING_NUMBER)
     is_value = ~np.isnan(spelling.numbers(text, "either")[0]) | spelling.matches(text, spelling.DATE)

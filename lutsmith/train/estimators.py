@@ -73,6 +73,7 @@ class _LutEstimator(BaseEstimator):
         if isinstance(X, np.ndarray) and (X != X).any():
             encoding = replace(encoding, missing=True)
         dataset = replace(data.load((X, y)), target=target if isinstance(target, str) else None)
+        self._columns = None if isinstance(dataset.whole, np.ndarray) else dataset.whole.names
         trained = fit(dataset, recipe.changed(encoder=encoding))
         self.network_, self.history_ = trained.network, trained.history
         return self
@@ -80,7 +81,7 @@ class _LutEstimator(BaseEstimator):
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "network_")
         encoder = self.network_.encoder
-        values = data.values(data.load(self._checked(X, reset=False)), encoder)
+        values = data.values(data.load(self._checked(X, reset=False), columns=self._columns), encoder)
         return Engine(self.network_).scores(encoder.quantise(values))
 
 

@@ -155,13 +155,15 @@ def test_gaps(save, gap):
         (CLEAN.replace("San José", "San José, CA", 1), "line 3 has 7 cells, and most have 6"),
         (CLEAN.replace("San José,", "", 1), "line 3 has 5 cells"),
         (CLEAN.replace("San José", '"San José', 1), "line 3"),
+        (CLEAN.replace(",b\n", ',"b\n', 1), "a quote is left open near line 3"),
+        (CLEAN.replace("Köln", '"Köln', 2), "a quote is left open near line 2"),
         (CLEAN[:-20], "line 25"),
         (spelled("day", lambda day: f"{day.month:02}/01/2024"), 'row 2 holds "02/01/2024", which could be day first'),
         (spelled("price", lambda price: f"{int(price):,}", sep=";"), 'row 2 holds "1,039", which could be a decimal'),
         (b"\x89PNG\r\n\x1a\n\0\0\0\r", "not text"),
         ("size,grade\n" + "1,a\n1,b\n" * 5, "nothing to learn"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_bad_tables(save, content, cause):
     with pytest.raises(InputError, match=cause):

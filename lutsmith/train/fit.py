@@ -82,11 +82,13 @@ def train(learner: Learner, saved: Path | None = None, budget: Budget | None = N
 
 
 def _learn(learner: Learner, epochs: range, update: Update, note: str) -> list[tuple[float, float]]:
-    """Take the steps of these epochs, and return the loss and the merit of each."""
+    """Take the steps of these epochs, and return the loss and the merit of every fourth."""
     seen, steps = [], learner.recipe.epochs * learner.epoch_steps
     for epoch in epochs:
         for step, rows in enumerate(learner.epoch(), epoch * learner.epoch_steps + 1):
-            seen.append(learner.gradients(rows))
+            counts = learner.gradients(rows)
+            if step % 4 == 0 or not seen:
+                seen.append(learner.standing(counts, rows))
             learner.descend(step, steps)
             if step % 32 == 0 and step < steps:
                 update(step / learner.epoch_steps, note)

@@ -96,8 +96,8 @@ class Learner:
         rows = np.resize(np.concatenate(passes), (self.epoch_steps, width))
         return np.pad(rows, ((0, 0), (0, padded(width) - width)), mode="wrap")
 
-    def gradients(self, rows: np.ndarray) -> tuple[float, float]:
-        """Fill the parameters' gradients from these rows, and return their mean loss and merit."""
+    def gradients(self, rows: np.ndarray) -> np.ndarray:
+        """Fill the parameters' gradients from these rows. Return their counts, which the next step overwrites."""
         work, recipe = self._work[Mode.LEARN], self.recipe
         x = batches.take(self.levels, rows, work)
         x = self.warper(x, work) if self.warper else x
@@ -105,33 +105,35 @@ class Learner:
         if recipe.focus > 1:
             x, rows, weights, seen = self._focus(x, rows, weights)
         counts = self.stage.forward(x, work)
-        gradient, losses = self.objective.errors(counts, rows, recipe)
+        gradient = self.objective.errors(counts, rows, recipe)[0]
         gradient *= weights * self._mask
         self.stage.backward(gradient, work)
-        return seen or self._means(losses[: self.batch], self.objective.merits(counts, rows, recipe)[: self.batch])
+        return counts if seen is None else seen
 
-    @staticmethod
-    def _means(losses: np.ndarray, merits: np.ndarray) -> tuple[float, float]:
-        return float(losses.sum()) / len(losses), float(merits.sum()) / len(losses)
+    def standing(self, counts: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
+        """The mean loss and the mean merit of a step's counts."""
+        losses, merits = (
+            self.objective.errors(counts, rows, self.recipe)[1],
+            self.objective.merits(counts, rows, self.recipe),
+        )
+        return float(losses.mean()), float(merits.mean())
 
     def _focus(
         self, x: np.ndarray, rows: np.ndarray, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, tuple[float, float]]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Choose a batch by the size of each row's error, and weight it so that the gradient keeps its mean.
 
         A forward pass costs a twentieth of a step, and most rows soon have nothing left to teach.
         """
         counts = self.stage.forward(x, self._work[Mode.LOOK])
-        gradient, losses = self.objective.errors(counts, rows, self.recipe)
-        sizes = abs(gradient).sum(axis=0) * weights
-        sizes += 0.02 * sizes.mean() + 1e-12
+        sizes = abs(self.objective.errors(counts, rows, self.recipe)[0]).sum(axis=0) * weights
+        sizes += 0.02 / len(rows) * sizes.sum() + 1e-12
         edges = sizes.cumsum(dtype=np.float64)
         marks = (np.arange(len(self._mask)) + self.rng.random()) * (edges[-1] / self.batch)
         picks = np.minimum(edges.searchsorted(marks % edges[-1]), len(rows) - 1)
         chosen = self._work[Mode.LEARN].array("chosen", (len(x), len(picks)), x.dtype)
         inputs.take_columns(len(x), x, picks, chosen)
-        seen = self._means(losses, self.objective.merits(counts, rows, self.recipe))
-        return chosen, rows[picks], weights[picks] * (edges[-1] / len(rows)) / sizes[picks], seen
+        return chosen, rows[picks], weights[picks] * (edges[-1] / len(rows)) / sizes[picks], counts
 
     def descend(self, step: int, steps: int) -> None:
         """Take step number `step` of `steps`, at rates that fall along a cosine."""

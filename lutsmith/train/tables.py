@@ -55,7 +55,7 @@ class Tables:
         return slopes, scales
 
     def advance(self, progress: float) -> None:
-        if self.pruned.any():
+        if np.count_nonzero(self.pruned):
             self._hold()
 
     def _leanings(self) -> np.ndarray:

@@ -70,8 +70,7 @@ def test_each_method_learns_and_freezes_to_what_it_trained(digits, options):
 )
 def test_the_torch_processor_gets_the_gradients_of_the_kernels(digits, options):
     fused, plain = (Learner(digits, make_recipe(SMALL | options, processor=name)) for name in ("cpu", "torch"))
-    losses = [learner.gradients(learner.epoch()[0])[0] for learner in (fused, plain)]
-    assert losses[0] == pytest.approx(losses[1], rel=1e-4)
+    np.testing.assert_allclose(*(learner.gradients(learner.epoch()[0]) for learner in (fused, plain)), rtol=1e-4)
     for ours, theirs in zip(fused.parameters, plain.parameters, strict=True):
         if ours.learning:
             error, size = np.linalg.norm(ours.gradient - theirs.gradient), np.linalg.norm(theirs.gradient)

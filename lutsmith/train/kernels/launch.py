@@ -1,13 +1,10 @@
-"""Compiling kernels, and sharing their items among threads.
+"""Compiling kernels and calling them.
 
 A kernel computes each item, such as a node, by itself and writes only that item's results. So what it computes does
-not depend on the number of threads. A call lasts some ten microseconds, too short for a pool that sleeps, and a
-barrier would stall whenever another program takes a core. Here helpers spin briefly between calls, every thread claims
-chunks from a shared list, and the caller waits only for chunks that a helper has begun.
+not depend on the number of threads.
 """
 
 import hashlib
-import queue
 import threading
 import time
 import types
@@ -20,68 +17,79 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 from numba.np.numpy_support import as_dtype
 
-from lutsmith.train.kernels.trace import BUILDER, Array, Value, Variable, loop, of, repeat_while, select, when
+from lutsmith.train.kernels import team
+from lutsmith.train.kernels.trace import BUILDER, Array, Value, loop
 
-_CHUNKS_A_THREAD = 8
-_SPINS = 1_000_000  # About half a millisecond.
-_POSTED, _DONE, _CLAIMS = 0, 1, 2  # Rows of the board, each a cache line or two.
-
-
-class _Team:
-    """Helper threads, and the board on which calls are posted and chunks are claimed."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.board = np.zeros((_CLAIMS + size * _CHUNKS_A_THREAD, 16), np.int64)
-        self.job: tuple[int, Any, tuple[Any, ...]] = (0, None, ())
-        self.asleep: list[None] = []
-        self.bell: queue.SimpleQueue[bool] = queue.SimpleQueue()
-
-    def run(self, compiled: Any, arguments: tuple[Any, ...]) -> None:
-        ticket = self.job[0] + 1
-        self.job = ticket, compiled, arguments
-        while self.asleep:
-            self.asleep.pop()
-            self.bell.put(True)
-        compiled(self.board, ticket, 0, self.size, *arguments)
-
-    def help(self, seat: int) -> None:
-        last = 0
-        while True:
-            ticket, compiled, arguments = self.job
-            if ticket > last:
-                last = ticket
-                compiled(self.board, ticket, seat, self.size, *arguments)
-                continue
-            self.asleep.append(None)
-            if not self.bell.get():
-                return
-
-
-_TEAM: ContextVar[_Team | None] = ContextVar("team", default=None)
+_TEAM: ContextVar[team.Team | None] = ContextVar("team", default=None)
 _NO_BOARD = np.zeros((1, 1), np.int64)
+
+# numba's cache notices a change to one file only, so these are a part of each kernel's name.
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).digest()
+
+
+def kernel(body: Callable[..., None]) -> Callable[..., None]:
+    """Turn `body(item, *arguments, **constants)` into `run(items, *arguments, **constants)`.
+
+    Arguments are arrays and numbers. Each set of constants is compiled by itself, and cached on disk.
+    """
+
+    @cache
+    def compiled(**constants: Any) -> Any:
+        def emit(context: Any, kinds: Any, values: ir.Value) -> None:
+            builder = BUILDER.get()
+            work = ir.Function(builder.module, team.WORK, builder.module.get_unique_name("work"))
+            work.linkage = "internal"
+            work.attributes.add("noinline")
+            with _emitting(ir.IRBuilder(work.append_basic_block())) as inner:
+                own = inner.load(inner.bitcast(work.args[0], values.type.as_pointer()))
+                arguments = _traced(context, kinds, own)[2:]
+                for item in loop(*(Value(bound, np.int64) for bound in work.args[1:])):
+                    body(item, *arguments, **constants)
+                inner.ret_void()
+            board, items = _traced(context, kinds, values)[:2]
+            team.lead(
+                board, work, builder.bitcast(cgutils.alloca_once_value(builder, values), cgutils.voidptr_t), items
+            )
+
+        return _compile(body.__name__, (body.__module__, constants), emit)
+
+    def run(*arguments: Any, **constants: Any) -> None:
+        helpers = _TEAM.get()
+        if helpers and helpers.asleep:
+            helpers.wake()
+        compiled(**constants)(helpers.board if helpers else _NO_BOARD, *arguments)
+
+    return run
 
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
     """Run the kernels that this thread calls on `count` threads."""
-    team = _Team(count)
-    helpers = [threading.Thread(target=team.help, args=(seat,), daemon=True) for seat in range(1, count)]
+    crew = team.Team(count)
+    helpers = [threading.Thread(target=crew.help, args=(_watch(), seat), daemon=True) for seat in range(1, count)]
     for helper in helpers:
         helper.start()
-    token = _TEAM.set(team if helpers else None)
+    token = _TEAM.set(crew if helpers else None)
     try:
         yield
     finally:
         _TEAM.reset(token)
         for _ in helpers:
-            team.bell.put(False)
+            crew.bell.put(False)
         for helper in helpers:
             helper.join()
+
+
+@cache
+def _watch() -> Any:
+    watch = _compile("watch", (), lambda *given: team.watch(*_traced(*given)))
+    watch(team.Team(1).board, 0)  # Compile it now, not in a helper while the others work.
+    return watch
 
 
 class _Compiling(event.TimingListener):
@@ -101,97 +109,44 @@ def running_seconds() -> float:
     return time.perf_counter() - _COMPILING.seconds
 
 
-def kernel(body: Callable[..., None]) -> Callable[..., None]:
-    """Turn `body(item, *arguments, **constants)` into `run(items, *arguments, **constants)`.
-
-    Arguments are arrays and numbers. Each set of constants is compiled by itself, and cached on disk.
-    """
-    compiled = cache(lambda **constants: _compile(body, constants))
-
-    def run(*arguments: Any, **constants: Any) -> None:
-        if arguments[0] > 1 and (team := _TEAM.get()):
-            team.run(compiled(**constants), arguments)
-        else:
-            compiled(**constants)(_NO_BOARD, 0, 0, 1, *arguments)
-
-    return run
+@contextmanager
+def _emitting(builder: ir.IRBuilder) -> Iterator[ir.IRBuilder]:
+    token = BUILDER.set(builder)
+    try:
+        yield builder
+    finally:
+        BUILDER.reset(token)
 
 
 def _entry(*arguments: Any) -> None:
     traced(arguments)  # type: ignore[name-defined]  # noqa: F821 - `_compile` gives each copy of this function its own
 
 
-def _compile(body: Callable[..., None], constants: dict[str, Any]) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        token = BUILDER.set(builder)
-        try:
-            pairs = zip(signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True)
-            board, ticket, seat, seats, count, *arguments = (_traced(context, builder, *pair) for pair in pairs)
-            for item in _share(board, ticket, seat, seats, count):
-                body(item, *arguments, **constants)
-        finally:
-            BUILDER.reset(token)
+def _compile(name: str, variant: object, emit: Callable[[Any, Any, ir.Value], None]) -> Any:
+    """A numba function whose body `emit` writes, given numba's context and the types and the tuple of the arguments."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        with _emitting(builder):
+            emit(context, signature.args[0], values[0])
         return context.get_dummy_value()
 
     traced = intrinsic(lambda _, arguments: (numba.none(arguments), generate))
     entry = types.FunctionType(_entry.__code__, {"traced": traced, "__name__": __name__})
-    # numba keys its cache by this name, and would not notice a change to a file other than this one.
-    version = _sources(
-        Path(__file__).with_name("trace.py"), Path(__file__).with_name("simd.py"), body.__code__.co_filename
-    )
-    digest = hashlib.sha256(version + repr(constants).encode()).hexdigest()[:12]
-    entry.__qualname__ = f"{body.__name__}_{digest}"
+    entry.__qualname__ = f"{name}_{hashlib.sha256(_SOURCES + repr(variant).encode()).hexdigest()[:12]}"
     return numba.njit(entry, nogil=True, cache=True, no_cfunc_wrapper=True, _nrt=False)
 
 
-@cache
-def _sources(*paths: Path | str) -> bytes:
-    return b"".join(Path(path).read_bytes() for path in paths)
-
-
-def _traced(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if not isinstance(kind, numba.types.Array):
-        scalar = Value(value, as_dtype(kind))
-        return scalar.to(np.float32) if scalar.dtype.kind == "f" else scalar
-    if kind.layout != "C":
-        raise TypeError("a kernel takes C-contiguous arrays")
-    array = context.make_array(kind)(context, builder, value)
-    shape = [Value(size, np.int64) for size in cgutils.unpack_tuple(builder, array.shape)]
-    return Array(array.data, shape, as_dtype(kind.dtype))
-
-
-def _share(board: Array, ticket: Value, seat: Value, seats: Value, count: Value) -> Iterator[Value]:
-    """Loop over the items that this thread claims: its own chunks first, then the others' from their far end."""
-    builder = BUILDER.get()
-
-    def read(row: Any) -> Value:
-        return Value(builder.load_atomic(board.pointer(row), "acquire", 8), np.int64)
-
-    def update(operation: str, row: Any, value: Value) -> Value:
-        return Value(builder.atomic_rmw(operation, board.pointer(row), value.ir, "acq_rel"), np.int64)
-
-    shared = seats > 1
-    chunks, own = select(shared, seats * _CHUNKS_A_THREAD, 1), seat * _CHUNKS_A_THREAD
-    with when(shared & seat.equals(0)):
-        update("max", _POSTED, ticket)
-    done = Variable(of(0, np.int64))
-    for turn in loop(0, chunks):
-        chunk = select(turn < _CHUNKS_A_THREAD, own + turn, own + chunks + _CHUNKS_A_THREAD - 1 - turn) % chunks
-        claimed = Variable(seats.equals(1))
-        with when(shared), when(read(_CLAIMS + chunk) < ticket):
-            claimed.value = update("max", _CLAIMS + chunk, ticket) < ticket
-        with when(claimed.value):
-            yield from loop(count * chunk // chunks, count * (chunk + 1) // chunks)
-            done.value += 1
-    with when(shared):
-        update("add", _DONE, done.value)
-        spins = Variable(of(0, np.int64))
-
-        def is_idle() -> Value:
-            spins.value += 1
-            return (read(_POSTED) <= ticket) & (spins.value < _SPINS)
-
-        with when(seat.equals(0)):
-            repeat_while(lambda: read(_DONE) < ticket * chunks)
-        with when(seat > 0):
-            repeat_while(is_idle)
+def _traced(context: Any, kinds: Any, values: ir.Value) -> list[Any]:
+    """A tuple's arrays and numbers, as a kernel takes them. Reals become float32."""
+    builder, traced = BUILDER.get(), list[Any]()
+    for kind, value in zip(kinds, cgutils.unpack_tuple(builder, values), strict=True):
+        if not isinstance(kind, numba.types.Array):
+            number = Value(value, as_dtype(kind))
+            traced.append(number.to(np.float32) if number.dtype.kind == "f" else number)
+            continue
+        if kind.layout != "C":
+            raise TypeError("a kernel takes C-contiguous arrays")
+        array = context.make_array(kind)(context, builder, value)
+        shape = [Value(size, np.int64) for size in cgutils.unpack_tuple(builder, array.shape)]
+        traced.append(Array(array.data, shape, as_dtype(kind.dtype)))
+    return traced

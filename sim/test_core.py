@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import lutsmith
+from lutsmith.hw import ports
 from lutsmith.model import ClassHead, Encoder, Feature, Layer
 from lutsmith.sim import CoreDriver, Scoreboard, corner_cases, random_vectors, run_bench, simulators
 
@@ -29,13 +30,14 @@ async def answers_match_the_reference(dut):
 
 
 @cocotb.test()
-async def reset_clears_the_outputs(dut):
-    driver = CoreDriver(dut)
-    await driver.reset()
-    if driver.clocked:
-        await driver.trace([0] * int(os.environ["LATENCY"]))
+async def reset_leaves_no_trace_of_earlier_answers(dut):
+    network, driver = lutsmith.load(os.environ["MODEL"]), CoreDriver(dut)
+    after_reset = []
+    for x in ports.inputs(network, random_vectors(network, 8)):
+        await driver.trace([x] * int(os.environ["LATENCY"]))
         await driver.reset()
-        assert not any((await driver.step(0)).values())
+        after_reset.append(await driver.step(0))
+    assert after_reset == after_reset[:1] * 8
 
 
 # This runs under pytest: it exports the core and starts the simulator on this file.

@@ -17,7 +17,8 @@ def text(
     network: Network, module: str = "core", latency: int | None = None, axi_stream: dict[str, int] | None = None
 ) -> str:
     """The field map as JSON, with a line for each key and for each field of `x`. docs/export.md lists the keys."""
-    description = {"module": module, "latency_cycles": latency, "axi_stream": axi_stream} | _ports(network)
+    description: dict[str, Any] = {"module": module, "latency_cycles": latency, "axi_stream": axi_stream}
+    description |= _ports(network)
     lines = {key: json.dumps(value) for key, value in description.items()}
     lines["fields"] = "[\n    " + ",\n    ".join(map(json.dumps, description["fields"])) + "\n  ]"
     return "{\n" + ",\n".join(f'  "{key}": {line}' for key, line in lines.items()) + "\n}\n"

@@ -6,6 +6,7 @@ from amaranth.hdl import ClockSignal, Instance, ResetSignal, Signal
 from amaranth.lib import wiring
 
 from lutsmith.hw.core import signature
+from lutsmith.hw.ports import check_amaranth_width
 from lutsmith.logic.netlist import Netlist
 
 
@@ -28,6 +29,7 @@ class CoreInstance(wiring.Component):
     """An instance of the module `name`, which is a netlist's core as Verilog, portable or mapped to a device."""
 
     def __init__(self, netlist: Netlist, name: str = "core") -> None:
+        check_amaranth_width(netlist.inputs)
         self.name = name
         self.latency = netlist.latency
         super().__init__(signature(netlist))

@@ -2,12 +2,23 @@
 
 import numpy as np
 
+from lutsmith.errors import InputError
 from lutsmith.model import Network
 
 Answer = dict[str, int | None]
 """What each output port holds, by name. None stands for a port with an unknown (X or Z) bit."""
 
 _BITS_A_CHUNK = 1 << 24
+_WIDEST_IN_AMARANTH = 65_535
+
+
+def check_amaranth_width(bits: int) -> None:
+    """Refuse an `x` that Amaranth can neither convert nor simulate."""
+    if bits > _WIDEST_IN_AMARANTH:
+        raise InputError(
+            f"the port x takes {bits:,} bits, past Amaranth's limit of {_WIDEST_IN_AMARANTH:,}, which holds for RTLIL, "
+            "streams, boards and Amaranth's simulator. Export the plain core as Verilog, or use fewer features"
+        )
 
 
 def widths(network: Network) -> dict[str, int]:

@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from lutsmith.errors import InputError
 from lutsmith.hw.instance import AnyCore, outputs
+from lutsmith.hw.ports import check_amaranth_width
 
 _WIDEST = 32768
 
@@ -28,6 +29,7 @@ class StreamCore(wiring.Component):
         if self.width < 1:
             raise InputError(f"a stream cannot be {self.width} bits wide")
         self.beats = -(-len(core.x) // self.width)
+        check_amaranth_width(self.beats * self.width + 1)
         self.latency = core.latency + 2
         beat = data.StructLayout({"data": self.width, "last": 1})
         answer = data.StructLayout({name: len(port) for name, port in outputs(core).items()} | {"last": 1, "short": 1})

@@ -3,8 +3,13 @@
 import importlib
 from typing import Any
 
-_HOMES = {"CoreDriver": "driver", "Scoreboard": "scoreboard", "corner_cases": "vectors", "run_bench": "bench"}
-_HOMES |= {"random_vectors": "vectors"}
+_HOMES = {
+    "CoreDriver": "driver",
+    "Scoreboard": "scoreboard",
+    "corner_cases": "vectors",
+    "random_vectors": "vectors",
+    "run_bench": "bench",
+}
 
 __all__ = list(_HOMES)
 

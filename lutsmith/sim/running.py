@@ -53,6 +53,7 @@ def cocotb_trace(program: Program, seconds: float) -> Iterator[Trace]:
 
 def amaranth_trace(netlist: Netlist) -> Trace:
     """A netlist's core in Amaranth's simulator."""
+    ports.check_amaranth_width(netlist.inputs)
     core = Core(netlist)
     simulator = Simulator(core)
     waiting: list[int] = []

@@ -30,6 +30,7 @@ _PROGRAMS = {ICARUS: "iverilog", VERILATOR: "verilator"}
 _INSTALL = {ICARUS: "apt install iverilog", VERILATOR: "conda install -c conda-forge verilator"}
 _OLDEST_VERILATOR = "5.036"  # The oldest that cocotb supports.
 _WIDEST_PORT = 1 << 20
+_BYTES_IN_ONE_UNIT = 8_000_000  # Less C++ than this compiles faster as one file than with precompiled headers.
 
 
 def obstacle(simulator: str) -> str | None:
@@ -121,7 +122,7 @@ def _verilator(verilator: Path, identity: list[str], text: str, top: str, folder
         public = "".join(f'public_flat_rw -module "{top}" -var "{port}"\n' for port in _ports(text, top))
         (work / "ports.vlt").write_text(f"`verilator_config\n{public}")
         shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", work / "main.cpp")
-        command = [
+        command: list[str | Path] = [
             *(
                 verilator,
                 "--cc",
@@ -144,6 +145,8 @@ def _verilator(verilator: Path, identity: list[str], text: str, top: str, folder
 
         # Optimising the C++ takes longer than it saves, for any number of vectors that Python can supply.
         make = ["make", "-f", "Vtop.mk", f"-j{os.cpu_count() or 1}", "OPT_FAST=-O0", "OPT_GLOBAL=-O0"]
+        if sum(path.stat().st_size for path in work.glob("*.cpp")) < _BYTES_IN_ONE_UNIT:
+            make.append("VM_PARALLEL_BUILDS=0")
 
         def make_all(library: Path) -> None:
             run(make, work, name="make", seconds=seconds, env=env)

@@ -7,7 +7,7 @@ from amaranth.back import rtlil, verilog
 
 from lutsmith.errors import InputError, unknown
 from lutsmith.files import PathLike, check_output, write_file, write_files
-from lutsmith.hw import convert, fieldmap
+from lutsmith.hw import convert, fieldmap, ports
 from lutsmith.hw.core import Core
 from lutsmith.hw.instance import CoreInstance
 from lutsmith.hw.names import check_module_name
@@ -66,6 +66,8 @@ def export(
     if suffix == ".npz":
         return Export(write_file(path, plain.to_bytes(network)))
 
+    if suffix == ".il" or axi_stream:
+        ports.check_amaranth_width(network.encoder.width)
     map_path = check_output(fieldmap.beside(path), model)
     content: str | bytes
     latency = and_gates = axi = None

@@ -31,7 +31,7 @@ _MOST_VECTORS = 10**7
 _BOARD_VECTORS, _BOARD_CORNERS = 16, 6
 _VECTORS_A_CHUNK = 4096
 _CLOCKS_A_CALL = 64
-_NODE_CLOCKS_FOR_VERILATOR = 3_000_000  # From about here, its build takes less time than it saves.
+_NODE_CLOCKS_FOR_VERILATOR = 12_000_000  # From about here, its first build takes less time than it saves.
 
 _Batches = Iterator[tuple[str, np.ndarray]]
 

@@ -102,3 +102,11 @@ def test_bad_input_is_refused_and_nothing_is_written(output, options, cause, ref
 def test_the_model_is_never_overwritten(refused, tmp_path):
     plain = export(random_network(), tmp_path / "plain.npz").output
     assert "is an input" in refused("export", plain, "-o", plain)
+
+
+def test_a_port_too_wide_for_amaranth_is_refused_where_amaranth_is_needed(cli, refused, tmp_path):
+    model = saved(random_network(features=1400, width=48, thresholds=1), tmp_path)
+    assert cli("export", model, "-o", tmp_path / "core.v").status == 0
+    assert "67,200 bits" in refused("export", model, "-o", tmp_path / "core.il")
+    assert "67,200 bits" in refused("export", model, "-o", tmp_path / "core.v", "--axi-width", 64)
+    assert "67,200 bits" in refused("sim", model, "--simulator", "amaranth")

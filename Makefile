@@ -2,12 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install simulator
+.PHONY: demo test lint install simulator browser
 
 demo: install simulator
 	$(BIN)/lutsmith flow digits -o build/digits
 
-test: lint simulator
+test: lint simulator browser
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: install
@@ -23,9 +23,13 @@ $(VENV)/installed: pyproject.toml
 	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[all,dev]'
 	touch $@
 
-# Icarus Verilog, where apt can install it without a password. lutsmith also works without it.
+# Debian's package $(2), for the program $(1), where apt can install it without a password.
+apt = command -v $(1) >/dev/null || { \
+	[ "$$(id -u)" = 0 ] && as_root= || as_root="sudo -n"; \
+	$$as_root apt-get update -qq && $$as_root apt-get install -y -qq --no-install-recommends $(2) >/dev/null; }
+
 simulator:
-	@command -v iverilog >/dev/null || { \
-		[ "$$(id -u)" = 0 ] && as_root= || as_root="sudo -n"; \
-		$$as_root apt-get update -qq && $$as_root apt-get install -y -qq iverilog; \
-	} || echo "Icarus Verilog is not installed, so Amaranth's simulator will be used."
+	@$(call apt,iverilog,iverilog) || echo "Icarus Verilog is not installed, so Amaranth's simulator will be used."
+
+browser:
+	@$(call apt,chromium,chromium) || echo "Chromium is not installed, so the report page will not be tested in it."

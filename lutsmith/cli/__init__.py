@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import io
 import json
 import logging
 import os
@@ -77,6 +78,8 @@ def _top(
 @contextlib.contextmanager
 def _as_a_program() -> Iterator[None]:
     """Log to standard error, and let SIGTERM and SIGHUP clean up as Ctrl-C does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may lack the letters of a user's names.
     with contextlib.ExitStack() as stack:
         handler = logging.StreamHandler(sys.stderr)
         stack.callback(log.setLevel, log.level)

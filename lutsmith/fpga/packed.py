@@ -59,6 +59,19 @@ class Packed(NamedTuple):
     arcs: Arcs
 
 
+def pair_with_multiplexers(module: Json) -> None:
+    """Feed a flip-flop straight from the wide multiplexer that drives it. nextpnr does that only for a LUT."""
+    cells = module["cells"].values()
+    free = {bit for cell in cells for bit in cell["connections"].get("OFX", ())}
+    free -= {bit for cell in cells for port in ("FXA", "FXB") for bit in cell["connections"].get(port, ())}
+    for cell in cells:
+        if cell["type"] == "TRELLIS_FF" and free.intersection(cell["connections"].get("M", ())):
+            free.remove(cell["connections"]["M"][0])
+            cell["parameters"]["SD"] = "1 "
+            for table in (cell["connections"], cell["port_directions"]):
+                table["DI"] = table.pop("M")
+
+
 def read(module: Json) -> Packed:
     """The logic of a packed module. Pads, PLLs and clock buffers are left to nextpnr."""
     cells = {name: cell for name, cell in module["cells"].items() if cell["type"] in ("TRELLIS_COMB", "TRELLIS_FF")}

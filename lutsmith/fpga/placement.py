@@ -20,25 +20,34 @@ from lutsmith.fpga import anneal, packed
 from lutsmith.fpga.anneal import EMPTY, NO_LOGIC, Layout, Pulls
 from lutsmith.fpga.packed import Packed
 
-P = dict(steps=80, moves=100, crowd=0.15, timing=2.0, soft=0.005, memory=0.93, target=1e9, power=1.0, cold=0.4)
+# Costs are in tiles of wire. The values were tuned on MNIST networks of 1,500 and 3,000 nodes.
+_STEPS, _SWEEPS_A_STEP, _MOVES_A_SWEEP = 80, 4, 25  # Moves are for each unit.
+_COLDEST = 0.4
+_CROWDING = 0.1  # For the square of a tile's pins, where wires are not scarce.
+_WIRES_A_TILE = 65  # nextpnr's router slows sharply where the demand is above this.
+_TIMING = 25  # What all slow paths together pay for a nanosecond of wire, against all wires for a tile.
+_SPREAD = 0.6  # Shares of the slow paths are raised to this power, so that the next slowest pull too.
+_MEMORY = 0.93
+_TILE = re.compile(r"R(\d+)C(\d+):PLC2")
 
 
-def place(module: dict[str, Any], part: str, seed: int, deadline: float = math.inf) -> float | None:
-    """Fix each LUT and flip-flop of a packed module to a place, and return the clock period that we expect, in ns.
+def place(module: dict[str, Any], part: str, seed: int, deadline: float = math.inf) -> bool:
+    """Fix each LUT and flip-flop of a packed module to a place.
 
-    A design too full for the placer's simple rules is left as it is, and gives None. `deadline` is a monotonic time.
+    A design too full for the placer's simple rules gives False. `deadline` is a monotonic time.
     """
+    packed.pair_with_multiplexers(module)
     design, rng = packed.read(module), np.random.default_rng(seed)
     layout = _scatter(design, _logic_tiles(part), rng)
     if layout is None or not len(design.arcs.source):
-        return None
-    period_ns = _anneal(design, layout, rng, deadline)
+        return False
+    _anneal(design, layout, rng, deadline)
     for name, site in design.site_of.items():
         tile, index = divmod(int(layout.place_of[site]), 8)
         kind = "FF" if module["cells"][name]["type"] == "TRELLIS_FF" else "K"
         bel = f"X{tile % layout.width}/Y{tile // layout.width}/SLICE{'ABCD'[index // 2]}.{kind}{index % 2}"
         module["cells"][name]["attributes"]["BEL"] = bel
-    return period_ns
+    return True
 
 
 def _logic_tiles(part: str) -> np.ndarray:
@@ -48,9 +57,6 @@ def _logic_tiles(part: str) -> np.ndarray:
     logic = np.zeros(found.max(axis=0) + 2, bool)
     logic[found[:, 0], found[:, 1]] = True
     return logic
-
-
-_TILE = re.compile(r"R(\d+)C(\d+):PLC2")
 
 
 def _scatter(design: Packed, logic: np.ndarray, rng: np.random.Generator) -> Layout | None:
@@ -84,7 +90,7 @@ def _scatter(design: Packed, logic: np.ndarray, rng: np.random.Generator) -> Lay
         if not any(site_at[place] == EMPTY and fits(unit, place) for place in search):
             return None
     pins = np.bincount(place_of >> 3, sites.pins, logic.size).astype(np.int32)
-    return Layout(logic.shape[1], place_of, site_at, pins, np.full(logic.size, P["crowd"], np.float32))
+    return Layout(logic.shape[1], place_of, site_at, pins, np.full(logic.size, _CROWDING, np.float32))
 
 
 def _wire_ns(tiles: np.ndarray) -> np.ndarray:
@@ -92,7 +98,7 @@ def _wire_ns(tiles: np.ndarray) -> np.ndarray:
     return np.where(tiles == 0, 0.5, 0.62 + 0.052 * tiles + 0.045 * np.minimum(tiles, 4)).astype(np.float32)
 
 
-def _anneal(design: Packed, layout: Layout, rng: np.random.Generator, deadline: float) -> float:
+def _anneal(design: Packed, layout: Layout, rng: np.random.Generator, deadline: float) -> None:
     arcs, units, sites = design.arcs, design.units, design.sites
     wires = np.flatnonzero(sites.unit[arcs.source_site] != sites.unit[arcs.sink_site])
     ends = np.concatenate([arcs.source_site[wires], arcs.sink_site[wires]])
@@ -113,33 +119,23 @@ def _anneal(design: Packed, layout: Layout, rng: np.random.Generator, deadline: 
         source, sink = coordinates()
         return arcs.fixed_ns + arcs.routed * wire_ns[abs(source - sink).sum(axis=0)]
 
-    radius = math.sqrt(len(sites.unit) / 8)
-    reach, moves = 2 * radius, int(P["moves"]) * len(units.first)
-    weights = np.zeros(len(arcs.source))
-    period_ns = anneal.criticality(arcs, delays_ns(), 1.0)[1]
-    for temperature in np.geomspace(radius, P["cold"], int(P["steps"])):
+    radius = math.sqrt(len(sites.unit) / 8) + 1
+    reach, moves = 2 * radius, _MOVES_A_SWEEP * len(units.first)
+    weights, period_ns = np.zeros(len(arcs.source)), 0.0
+    for temperature in np.geomspace(radius, _COLDEST, _STEPS):
         if time.monotonic() > deadline:
             raise ToolTimeout("the placer did not finish within its time limit")
-        for _ in range(4):
-            shares, period_ns = anneal.criticality(arcs, delays_ns(), 0.1 + P["soft"] * period_ns)
-            shares = (shares * arcs.routed) ** P["power"]
-            weights += (1 - P["memory"]) * (shares / max(shares.sum(), 1e-9) - weights)
-            pulls.per_ns[:] = weights[arc_of] * (P["timing"] * per_tile.sum() / 0.08)
-            kept = anneal.sweep(
-                layout, units, sites, pulls, wire_ns, temperature, round(reach), moves // 4, int(rng.integers(2**62))
-            )
-        reach = min(max(reach * (0.7 + kept / (moves // 4)), 2), layout.width)
-        demand = _demand(*coordinates(), per_tile, (height, layout.width))
+        for _ in range(_SWEEPS_A_STEP):
+            shares, period_ns = anneal.criticality(arcs, delays_ns(), 0.18 + period_ns / 400)
+            shares = (shares * arcs.routed) ** _SPREAD
+            weights += (1 - _MEMORY) * (shares / max(shares.sum(), 1e-9) - weights)
+            pulls.per_ns[:] = weights[arc_of] * _TIMING * per_tile.sum()
+            seed = int(rng.integers(2**62))
+            kept = anneal.sweep(layout, units, sites, pulls, wire_ns, temperature, round(reach), moves, seed)
+        reach = min(max(reach * (0.7 + kept / moves), 2), layout.width)  # So that about 30% of the moves are kept.
         if temperature < radius / 4:
-            layout.crowding[:] = np.clip(layout.crowding * (demand.ravel() / P["target"] + 1e-9) ** 0.2, P["crowd"], 1)
-    source, sink = coordinates()
-    P["stats"] = dict(
-        wire=float((per_tile * abs(source - sink).sum(axis=0)).sum()),
-        peak=float(demand.max()),
-        tiles=int((layout.pins > 0).sum()),
-        maxpins=int(layout.pins.max()),
-    )
-    return anneal.criticality(arcs, delays_ns(), 1.0)[1]
+            demand = _demand(*coordinates(), per_tile, (height, layout.width)).ravel()
+            layout.crowding[:] = np.clip(layout.crowding * (demand / _WIRES_A_TILE) ** 0.2, _CROWDING, 10 * _CROWDING)
 
 
 def _demand(source: np.ndarray, sink: np.ndarray, weights: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

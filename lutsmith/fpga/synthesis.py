@@ -13,7 +13,7 @@ _SYNTHESIS = {"ecp5": "synth_ecp5 -nowidelut -nolutram -nobram", "ice40": "synth
 
 
 def synthesise(folder: Path, family: str, top: str, core: str, seconds: float) -> dict[str, Any]:
-    """Write `DESIGN` and return its module. `top` is Verilog or RTLIL, and `core` the mapped Verilog it instantiates."""
+    """Write `DESIGN` and return its module. `top` is Verilog or RTLIL, and instantiates the mapped Verilog `core`."""
     is_verilog = "endmodule" in top
     (folder / "top.txt").write_text(top)
     (folder / "core.v").write_text(core)

@@ -1,6 +1,7 @@
 """A netlist's area and delay as its fabric predicts them, for choosing between circuits."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from lutsmith.logic.chains import groups
@@ -23,22 +24,29 @@ def area(netlist: Netlist, fabric: Fabric) -> float:
 
 
 class Delays:
-    """The time that a cell's output takes after its pins, in a circuit of a given number of cells."""
+    """The time that the cells of a netlist take after their pins."""
 
-    def __init__(self, fabric: Fabric, cells: int) -> None:
+    def __init__(self, netlist: Netlist, fabric: Fabric) -> None:
         self.fabric = fabric
-        self.far_ns = fabric.far_ns * math.sqrt(cells)
+        self.far_ns = fabric.far_ns * math.sqrt(len(netlist.cells))
+        # A signal that one node reads can be placed beside it. One that several read has to travel,
+        # and so has a score, from its class's corner to the argmax.
+        readers = Counter(pin for cell in netlist.cells if cell.part is Part.NODES for pin in cell.pins)
+        self.far = {signal for signal, count in readers.items() if count > 1}.union(netlist.outputs.get("scores", ()))
 
     def through(self, cells: Sequence[Cell], times: Sequence[float] | dict[int, float]) -> list[float]:
         """When the outputs of one group settle, given when its pins do."""
         fabric = self.fabric
-        wire = fabric.wire_ns + self.far_ns * (cells[0].part is Part.NODES)
+
+        def reached(pins: Sequence[int]) -> float:
+            return max((times[pin] + self.far_ns * (pin in self.far) for pin in pins), default=0) + fabric.wire_ns
+
         if cells[0].role is not Role.CARRY:
-            return [max(times[pin] for pin in cells[0].pins) + wire + fabric.table_ns[len(cells[0].pins)]]
+            return [reached(cells[0].pins) + fabric.table_ns[len(cells[0].pins)]]
         settled = []
-        carry = before = times[cells[0].pins[0]] + wire + fabric.enter_ns
+        carry = before = reached(cells[0].pins[:1]) + fabric.enter_ns
         for cell in cells:
-            operands = max((times[pin] for pin in cell.pins[1:]), default=0) + wire
+            operands = reached(cell.pins[1:])
             if cell.role is Role.CARRY:
                 before, carry = carry, max(carry + fabric.link_ns, operands + fabric.enter_ns)
                 settled.append(carry + fabric.leave_ns)
@@ -49,7 +57,7 @@ class Delays:
 
 def arrivals(netlist: Netlist, fabric: Fabric, inputs: Sequence[float] | None = None) -> list[float]:
     """When each signal of a combinational netlist settles, given when its inputs do."""
-    delays = Delays(fabric, len(netlist.cells))
+    delays = Delays(netlist, fabric)
     times = [0.0] * FIRST_INPUT + list(inputs or [0.0] * netlist.inputs)
     for group in groups(netlist):
         times += delays.through(netlist.cells_of(group), times)

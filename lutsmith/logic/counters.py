@@ -44,7 +44,12 @@ def catalogue(fabric: Fabric) -> tuple[Counter, ...]:
     if fabric.pins == 4:
         designs += [_three_full_adders, _two_bit_adder]
     if fabric is not PORTABLE and fabric.chain:
-        designs += [_chain(carry_in, links) for links in _chain_shapes(fabric) for carry_in in (True, False)]
+        designs += [
+            _chain(carry_in, links)
+            for links in _chain_shapes(fabric)
+            for carry_in in (True, False)
+            if carry_in or 0 not in links
+        ]
     return tuple(_measured(design, fabric) for design in designs)
 
 
@@ -103,6 +108,10 @@ def _chain_shapes(fabric: Fabric) -> Iterator[tuple[int, ...]]:
                     yield (2, *(4,) * quads, *tail)
         elif pairs:
             yield tail
+    if fabric.chain == "ccu2":
+        # Sums in a row share the cells at their ends. Each list has an even length, so that no cell is left over.
+        yield from ((2, 4, *(0, 2, 4) * more) for more in (2, 4))
+        yield from ((2, first, 0, 2, *second) for first in (2, 4) for second in ((2, 2), (4, 2), (4, 4)))
     if fabric.chain == "carry4":
         for first, second in product([(6,), (5,), (2,), (2, 2)], [(), (6,), (5,), (2,), (2, 2), (1,)]):
             if max(first + second) > 2:
@@ -112,6 +121,7 @@ def _chain_shapes(fabric: Fabric) -> Iterator[tuple[int, ...]]:
 def _chain(carry_in: bool, links: tuple[int, ...]) -> Callable[[Builder, Take], Weighted]:
     """A carry chain. Each entry of `links` reads that many bits.
 
+    - 0: one link gives out the carry, and starts a new sum in column 0 with one bit as its carry in.
     - 1 or 2: one link adds bits of its own column.
     - 4: one link adds half the sum of four bits of the column below, and a LUT4 gives their parity.
     - 5 or 6: one link adds the last bit and the parity of the others, and the next link half of their sum.
@@ -121,6 +131,11 @@ def _chain(carry_in: bool, links: tuple[int, ...]) -> Callable[[Builder, Take], 
         carry = take(0, 1)[0] if carry_in else ZERO
         column, outputs, quads = 0, [], []
         for count in links:
+            if not count:
+                carry, total = link(builder, carry, take(0, 1), lambda bit: 2 * bit)
+                outputs.append((column, total))
+                column = 0
+                continue
             bits = take(column - (count == 4), count)
             addends: list[tuple[list[int], Callable[..., int]]] = [(bits, lambda *bits: sum(bits))]
             if count == 4:

@@ -12,7 +12,7 @@ from lutsmith.logic.popcount import popcount
 from lutsmith.logic.thresholds import feature_bits
 from lutsmith.model import Encoder, Layer, Network, ValueHead
 
-SMALL, FAST = 0.25, 1.0
+SMALL, FAST = 0.12, 1.0
 
 
 def lower(network: Network, fabric: Fabric = PORTABLE, haste: float = SMALL) -> Netlist:

@@ -15,7 +15,7 @@ class Schedule:
 
     def __init__(self, netlist: Netlist, fabric: Fabric) -> None:
         self.netlist, self.fabric = netlist, fabric
-        self._delays = Delays(fabric, len(netlist.cells))
+        self._delays = Delays(netlist, fabric)
         self._groups = []
         for group in groups(netlist):
             cells = netlist.cells_of(group)

@@ -20,8 +20,10 @@ from lutsmith.logic.netlist import ONE, ZERO, Part
 _Times = tuple[tuple[float, ...], ...]
 _Step = tuple[Counter, int]  # A counter, and the column of its lowest bits.
 
-_SEARCHED_BITS = 160  # Above this, counters are chosen greedily.
-_BEAM = 6
+_SEARCHED_BITS = 128  # Above this, counters are chosen greedily.
+_BEAM, _WIDE_BEAM, _WIDE_BEAM_BITS = 3, 12, 56  # The last few counters matter most, and cost least to search.
+# LUTs that a bit costs, above the usual one, in the lowest open columns: no chain that is there already can take it.
+_PRICES = 0.4, 0.15, 0.05
 
 
 def popcount(
@@ -99,7 +101,9 @@ def _plan(start: _Times, fabric: Fabric, luts_a_ns: float) -> tuple[_Step, ...]:
     beams: dict[tuple[int, int], dict[_Times, _State]] = {(0, 0): {start: _State(0, 0, start, ())}}
     finished = []
     while beams:
-        for state in heapq.nsmallest(_BEAM, beams.pop(max(beams)).values(), key=lambda state: state.promise):
+        rank = max(beams)
+        width = _WIDE_BEAM if rank[0] <= _WIDE_BEAM_BITS else _BEAM
+        for state in heapq.nsmallest(width, beams.pop(rank).values(), key=lambda state: state.promise):
             if max(map(len, state.times)) <= 1:
                 finished.append((state.area + luts_a_ns * max(map(sum, state.times)), len(finished), state.steps))
                 continue
@@ -109,8 +113,8 @@ def _plan(start: _Times, fabric: Fabric, luts_a_ns: float) -> tuple[_Step, ...]:
                 # A tree's depth grows with the logarithm of its bits, each weighted by how late it is.
                 lateness = sum(2 ** (time / halving_ns) for column in times[done:] for time in column)
                 delay = halving_ns * math.log2(lateness) if lateness else max(map(sum, times))
-                # Only the lowest column cannot be emptied by lengthening a chain, so its bits cost extra.
-                promise = area + luts_a_ns * delay + 0.3 * sum(map(len, times[done : done + 1]))
+                surcharge = sum(price * len(column) for price, column in zip(_PRICES, times[done:], strict=False))
+                promise = area + luts_a_ns * delay + surcharge
                 beam = beams.setdefault((sum(map(len, times)), -done), {})
                 if times not in beam or area < beam[times].area:
                     beam[times] = _State(promise, area, times, (*state.steps, (counter, first)))
@@ -120,14 +124,14 @@ def _plan(start: _Times, fabric: Fabric, luts_a_ns: float) -> tuple[_Step, ...]:
 def _moves(times: _Times, counters: Sequence[tuple[Counter, tuple[int, ...]]]) -> Iterator[_Step]:
     heights = [len(column) for column in times]
     unfinished = [index for index, height in enumerate(heights) if height > 1]
-    for first in unfinished[:3]:
+    for first in unfinished[:2]:
         room = heights[first:]
         for counter, takes in counters:
             # A counter without a carry in, or with a half adder, wastes a cell: those only finish a column.
             wasteful = takes[0] in (2, 6) or takes[-1] == 1
             if wasteful and (first != unfinished[0] or takes[0] != room[0]):
                 continue
-            if len(takes) <= len(room) and all(map(int.__le__, takes, room)):
+            if takes[0] <= room[0] and len(takes) <= len(room) and all(map(int.__le__, takes, room)):
                 yield counter, first
 
 

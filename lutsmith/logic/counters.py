@@ -5,7 +5,7 @@ A counter reads some bits of weight 1, 2, 4, ... and gives fewer bits with the s
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 
 from lutsmith.logic import cost, tables
@@ -28,7 +28,7 @@ class Counter:
     area: float
     output_ns: tuple[float, ...]
 
-    @property
+    @cached_property
     def takes(self) -> tuple[int, ...]:
         """How many bits it reads from each column."""
         return tuple(self.input_columns.count(column) for column in range(max(self.input_columns) + 1))

@@ -50,8 +50,9 @@ def popcount(
             while len(column) > 1:
                 apply(full_adder if len(column) > 2 else half_adder, index)
     else:
-        bulk = max((c for c in catalogue(fabric) if len(c.takes) == 1), key=_bits_saved_a_lut)
+        thrifty = sorted((c for c in catalogue(fabric) if len(c.takes) == 1), key=_bits_saved_a_lut, reverse=True)
         while sum(map(len, columns)) > _SEARCHED_BITS:
+            bulk = next(counter for counter in thrifty if counter.takes[0] <= max(map(len, columns)))
             tall = [index for index, column in enumerate(columns) if len(column) >= bulk.takes[0]]
             apply(bulk, min(tall, key=lambda index: columns[index][0]))
         for step in _plan(tuple(tuple(sorted(time for time, _ in column)) for column in columns), fabric, luts_a_ns):
@@ -94,7 +95,6 @@ class _State(NamedTuple):
 @lru_cache(maxsize=256)
 def _plan(start: _Times, fabric: Fabric, luts_a_ns: float) -> tuple[_Step, ...]:
     """The counters that leave one bit a column at the least cost that the beam finds."""
-    counters = [(counter, counter.takes) for counter in catalogue(fabric)]
     halving_ns = 3 * (fabric.wire_ns + fabric.table_ns[3])
 
     # States compete with those that have as many bits left, and as many low columns done.
@@ -107,7 +107,7 @@ def _plan(start: _Times, fabric: Fabric, luts_a_ns: float) -> tuple[_Step, ...]:
             if max(map(len, state.times)) <= 1:
                 finished.append((state.area + luts_a_ns * max(map(sum, state.times)), len(finished), state.steps))
                 continue
-            for counter, first in _moves(state.times, counters):
+            for counter, first in _moves(state.times, fabric):
                 times, area = _after(state.times, counter, first), state.area + counter.area
                 done = next((index for index, column in enumerate(times) if len(column) > 1), len(times))
                 # A tree's depth grows with the logarithm of its bits, each weighted by how late it is.
@@ -121,12 +121,13 @@ def _plan(start: _Times, fabric: Fabric, luts_a_ns: float) -> tuple[_Step, ...]:
     return min(finished)[2]
 
 
-def _moves(times: _Times, counters: Sequence[tuple[Counter, tuple[int, ...]]]) -> Iterator[_Step]:
+def _moves(times: _Times, fabric: Fabric) -> Iterator[_Step]:
     heights = [len(column) for column in times]
     unfinished = [index for index, height in enumerate(heights) if height > 1]
     for first in unfinished[:2]:
         room = heights[first:]
-        for counter, takes in counters:
+        for counter in catalogue(fabric):
+            takes = counter.takes
             # A counter without a carry in, or with a half adder, wastes a cell: those only finish a column.
             wasteful = takes[0] in (2, 6) or takes[-1] == 1
             if wasteful and (first != unfinished[0] or takes[0] != room[0]):

@@ -62,7 +62,7 @@ def test_each_counter_keeps_the_weighted_sum(fabric):
 
 
 @each_fabric
-@pytest.mark.parametrize("size", [1, 2, 3, 7, 8, 31, 64, 500])
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 8, 31, 64, 3000])
 def test_a_popcount_counts_repeated_and_constant_bits_too(fabric, size):
     builder, x = Builder(size), of_every_density(size)
     bits = [*builder.inputs, *builder.inputs[: size // 3], ONE, ZERO, ONE, ONE]

@@ -28,7 +28,7 @@ class Actor:
         self.thermometer = Thermometer(observations, recipe.thresholds, recipe.resolution)
         widths = recipe.layers or default_layers(actions)
         self._bits, self._block, self._recipe = observations * recipe.thresholds, widths[-1] // actions, recipe
-        self._nodes = architecture.Builder(self._bits, recipe, rng, recipe.batch).layers(widths, actions).build()
+        self._nodes = architecture.Builder(self._bits, recipe.nodes, rng, recipe.batch).layers(widths, actions).build()
         self._stages = Stage(self.thermometer.stage, self._nodes)
         self._head = Parameter(np.stack([np.full((actions, 1), np.log(_FIRST_GAIN)), np.zeros((actions, 1))]), "tables")
         self._parameters = self._nodes.parameters()

@@ -11,6 +11,7 @@ from lutsmith.logic.engine import Engine
 from lutsmith.model import Network, ValueHead
 
 _REMEMBERED_BYTES = 1 << 27
+_FAR = 1e100
 _TURN = Interval(2 * np.pi, np.nextafter(2 * np.pi, 7))
 
 
@@ -48,13 +49,24 @@ class ClosedLoop:
             if name in self.plant.angles and most - least >= _TURN.low:
                 raise InputError(f'"{name}" is an angle, so a range of a whole turn or more says nothing of it')
 
-    def step(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The actions in some states, and the states that follow, with no disturbance."""
-        levels = self._levels(_rows(self.plant.seen(list(states.T), len(self._cuts)), len(states)))
+    def observe(self, states: np.ndarray) -> np.ndarray:
+        return _rows(self.plant.seen(list(states.T), len(self._cuts)), len(states))
+
+    def cells_of(self, states: np.ndarray) -> np.ndarray:
+        """A number for the controller's cell that each state is seen in."""
+        levels = self._levels(self.observe(states))
         if self._known + len(states) > self._room:
             self.forget()
-        actions = self._actions[self._cover(levels, levels)[1]]
-        return actions, _rows(self.plant.next(list(states.T), list(actions.T)), len(states))
+        return self._cover(levels, levels)[1]
+
+    def apply(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """The states that follow these actions, with no disturbance. A runaway is held short of infinity."""
+        return np.clip(_rows(self.plant.next(list(states.T), list(actions.T)), len(states)), -_FAR, _FAR)
+
+    def step(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The controller's actions in some states, and the states that follow."""
+        actions = self._actions[self.cells_of(states)]
+        return actions, self.apply(states, actions)
 
     def enclose(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Boxes that hold every state that can follow one from `low` to `high`: one for each action that a box has.

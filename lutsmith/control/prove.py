@@ -52,6 +52,7 @@ class Outcome:
     settles_by: int | None = None
     witness: Witness | None = None
     hard_starts: list[list[float]] = field(default_factory=list)
+    visited: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
 
 
 def prove(
@@ -71,7 +72,9 @@ def prove(
     def refutation(rounds: int) -> Outcome | None:
         for _ in range(rounds):
             if len(failed := hunt.round(deadline)) and (found := witness(loop, claim, failed[0], environment)):
-                return Outcome("refuted", found.reason, witness=found, hard_starts=failed.tolist())
+                return Outcome(
+                    "refuted", found.reason, witness=found, hard_starts=failed.tolist(), visited=hunt.visited
+                )
         return None
 
     # A grid cuts the box around the trajectories into `spanned` cells, of which it may reach few, or spread beyond.
@@ -79,9 +82,8 @@ def prove(
     while time.monotonic() < deadline and spanned <= max(first, _EMPTIEST**axes * cells):
         if refuted := refutation(spanned == first or spanned > _FEW_CELLS):
             return refuted
-        widths = np.exp2(np.round(np.log2(np.where(hunt.extent > 0, hunt.extent, 1)) - math.log2(spanned) / axes))
         try:
-            if proved := _on_grid(loop, claim, widths, min(cells, _SPREAD * spanned), cells, deadline):
+            if proved := _on_grid(loop, claim, hunt.widths(spanned), min(cells, _SPREAD * spanned), cells, deadline):
                 return proved
         except TooCoarse:
             pass
@@ -91,7 +93,7 @@ def prove(
         spanned *= 2**axes
     if time.monotonic() > deadline:
         reason = f"the time limit of {time_limit:g} s ran out"
-    return refutation(_LAST_ROUNDS) or Outcome("unknown", reason, hard_starts=hunt.worst.tolist())
+    return refutation(_LAST_ROUNDS) or Outcome("unknown", reason, hard_starts=hunt.worst.tolist(), visited=hunt.visited)
 
 
 def _on_grid(

@@ -1,23 +1,28 @@
 """A controller's recipe: every option of a SAC run. docs/control.md describes them."""
 
-from typing import Any, Self
+from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from lutsmith.control.claim import Claim
-from lutsmith.errors import InputError
-from lutsmith.train.options import Nodes
+from lutsmith.train.options import Nodes, Options
 
 
-class Recipe(Nodes):
-    """The options of `Nodes` shape the actor's layers."""
+class Recipe(Options):
+    """In groups: the run, the actor, the critics, the schedule, and what is to be proved."""
 
     env: str | None = None
     seed: int = Field(0, ge=0, lt=2**63)
     steps: int = Field(1_000_000, ge=1, le=10**9)
 
     layers: tuple[PositiveInt, ...] | None = None
-    lut_inputs: int | None = Field(6, ge=2, le=6)
+    lut_inputs: int = Field(6, ge=2, le=6)
+    wiring: Literal["candidates", "random"] = "candidates"
+    candidates: int = Field(8, ge=8, le=1024, multiple_of=8)
+    probes: int = Field(16, ge=0, le=1024, multiple_of=8)
+    redraw_every: int = Field(100, ge=1)
+    redraw_gap: float = Field(0.1, gt=0, le=100)
+    wiring_until: float = Field(0.8, ge=0, le=1)
     init_scale: float = Field(0.1, gt=0, le=100)
     spread: float = Field(0.1, ge=0, le=0.9)
     observations: PositiveInt | tuple[NonNegativeInt, ...] | None = None
@@ -53,8 +58,7 @@ class Recipe(Nodes):
     def _split_layers(cls, layers: Any) -> Any:
         return str(layers).split(",") if isinstance(layers, str | int) else layers
 
-    @model_validator(mode="after")
-    def _check_hard(self) -> Self:
-        if self.method != "hard":
-            raise InputError('method: a controller acts as it will when frozen, so its method is "hard"')
-        return self
+    @property
+    def nodes(self) -> Nodes:
+        """The options of the actor's layers. They are hard, so the actor that trains is the one that is frozen."""
+        return Nodes(method="hard", **{name: value for name, value in self if name in Nodes.model_fields})

@@ -12,8 +12,8 @@ from lutsmith.control.loop import ClosedLoop
 
 _STARTS = 512
 _PARENTS = 32
+_MOST_STRETCH = 2
 _SAFETY_STEPS = 400
-_FAR = 1e100
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,10 @@ class Witness:
 
 
 class Hunt:
-    """Runs the corners of the start set and random points of it, and then points ever nearer to the worst so far."""
+    """Runs the corners of the start set and random points of it, and then points ever nearer to the worst so far.
+
+    `worst` holds the starts that came nearest to failing, and `visited` the corners of a box around all trajectories.
+    """
 
     def __init__(self, loop: ClosedLoop, claim: Claim, seed: int) -> None:
         self._loop, self._claim, self._rng = loop, claim, np.random.default_rng(seed)
@@ -40,20 +43,32 @@ class Hunt:
         corners = list(itertools.product(*zip(self._low, self._high, strict=True)))
         self._starts[: len(corners) + 1] = [*corners, (self._low + self._high) / 2]
         self._rounds, self._horizon = 0, max(_SAFETY_STEPS if claim.safe else 0, 3 * (claim.steps or 0) // 2 + 20)
-        self.extent = self._high - self._low
-        self.worst = self._starts[:0]
+        self.visited = np.array([self._low, self._high])
+        self.worst, self._motion = self._starts[:0], np.zeros(len(self._low))
+
+    def widths(self, cells: int) -> np.ndarray:
+        """Powers of two that cut `visited` into about this many cells, shaped like the trajectories' mean step.
+
+        What a grid adds to a step is then the same share of it in each state.
+        """
+        extent = np.ptp(self.visited, axis=0)
+        extent = np.log2(np.where(extent > 0, extent, 1))
+        pace = np.log2(self._motion) - extent if self._motion.all() else 0 * extent
+        shape = np.clip(pace - pace.mean(), -_MOST_STRETCH, _MOST_STRETCH)
+        return np.exp2(np.round(extent + shape - np.log2(cells) / len(extent)))
 
     def round(self, deadline: float) -> np.ndarray:
-        """Run one batch, and return the start states that failed. `worst` holds those that came nearest."""
+        """Run one batch, and return the start states that failed."""
         loop, claim, states = self._loop, self._claim, self._starts
-        verdicts, low, high = Verdicts(loop, claim, len(states)), self._low, self._high
+        verdicts, low, high = Verdicts(loop, claim, len(states)), *self.visited
         for _ in range(self._horizon + 1):
             verdicts.see(states)
             if verdicts.reasons.any() or time.monotonic() > deadline:
                 break
             low, high = np.minimum(low, states.min(axis=0)), np.maximum(high, states.max(axis=0))
-            states = np.clip(loop.step(states)[1], -_FAR, _FAR)
-        failed, self.extent = self._starts[verdicts.reasons > 0], np.maximum(self.extent, high - low)
+            before, states = states, loop.step(states)[1]
+            self._motion += abs(states - before).sum(axis=0)
+        failed, self.visited = self._starts[verdicts.reasons > 0], np.array([low, high])
         ranks = [np.argsort(-badness)[: _PARENTS // 2] for badness in verdicts.badness()]
         self.worst = self._starts[np.concatenate(ranks)]
 
@@ -73,7 +88,7 @@ class Verdicts:
     def __init__(self, loop: ClosedLoop, claim: Claim, rows: int) -> None:
         self._loop, self._claim, self.step = loop, claim, -1
         self.reasons, self._touched = np.zeros(rows, int), np.zeros(rows, bool)
-        self._danger, self._lateness = np.full(rows, -np.inf), np.zeros(rows)
+        self._danger, self.lateness = np.full(rows, -np.inf), np.zeros(rows)
 
     def see(self, states: np.ndarray) -> None:
         claim, self.step = self._claim, self.step + 1
@@ -82,13 +97,13 @@ class Verdicts:
             distance = self._loop.excess(claim.goal, states, states)
             self._touched |= distance <= 0
             late = distance > 0 if claim.stay else ~self._touched
-            self._lateness[late] = self.step + np.tanh(distance[late])
+            self.lateness[late] = self.step + np.tanh(distance[late])
             self.reasons[late & (self.step >= claim.steps)] = 2 if claim.stay else 3
         self.reasons[self._danger > 0] = 1
 
     def badness(self) -> list[np.ndarray]:
         """For each part of the claim, numbers that rise as trajectories come nearer to breaking it."""
-        return [self._danger] * bool(self._claim.safe) + [self._lateness] * bool(self._claim.goal)
+        return [self._danger] * bool(self._claim.safe) + [self.lateness] * bool(self._claim.goal)
 
 
 def witness(loop: ClosedLoop, claim: Claim, start: np.ndarray, environment: str | None) -> Witness | None:

@@ -1,7 +1,7 @@
 """A training run: explore, update, judge the frozen controller now and then, and save."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +10,11 @@ import numpy as np
 from lutsmith.control import rollout
 from lutsmith.control.actor import Actor
 from lutsmith.control.checkpoint import Checkpoint
+from lutsmith.control.claim import named
 from lutsmith.control.envs import Task
-from lutsmith.control.explore import Explorer, Place
+from lutsmith.control.explore import Explorer
+from lutsmith.control.feedback import Feedback, feedback
+from lutsmith.control.plant import find_plant
 from lutsmith.control.recipe import Recipe
 from lutsmith.control.replay import Replay
 from lutsmith.control.sac import Diverged, Sac
@@ -22,12 +25,10 @@ from lutsmith.train.memory import check_memory
 if TYPE_CHECKING:
     from gymnasium import Env
 
-Prover = Callable[[Network], tuple[int, list[list[float]]]]
-"""How many of the recipe's claims are proved of a controller, and start states from which it fails."""
-
 FIRST_CHOOSING_SEED = 1_000_000
 _FIT_EVERY = 1000
 _THRESHOLDS_UNTIL = 0.7
+_LESSONS_FROM = 0.3
 _SAVE_SECONDS = 60
 _HARD_STARTS = 256
 _MOST_JUDGES = 40
@@ -72,12 +73,12 @@ class Run:
         recipe: Recipe,
         envs: Sequence["Env"],
         checkpoint: Checkpoint,
-        prover: Prover | None = None,
-        place: Place | None = None,
     ) -> None:
         """`envs` are the recipe's number, and `first_episodes` more."""
         self.task, self.recipe, self.record = task, recipe, Record()
-        self._checkpoint, self._prover, self._judges = checkpoint, prover, envs[recipe.envs :]
+        self._plant = find_plant(recipe.plant, task.name) if recipe.claims else None
+        self._claims, place = [named(claim) for claim in recipe.claims], self._plant.place if self._plant else None
+        self._checkpoint, self._judges = checkpoint, envs[recipe.envs :]
         self._used, self._rng = used_observations(task, recipe), np.random.default_rng(recipe.seed)
         shape = len(self._used), len(task.action_names)
         check_memory(recipe.replay * (4 * sum(shape) + 21), "replay: the buffer", "Keep fewer steps or observations")
@@ -126,8 +127,7 @@ class Run:
         """Keep the frozen controller if it is the best so far: by claims proved, and then by mean return."""
         record, network = self.record, self._sac.actor.freeze(self.task, self._used)
         act, seeds = rollout.policy(network), range(FIRST_CHOOSING_SEED, FIRST_CHOOSING_SEED + self.recipe.episodes)
-        proved, failures = self._prover(network) if self._prover else (0, [])
-        self._explorer.hard_starts = (failures + self._explorer.hard_starts)[:_HARD_STARTS] if failures else []
+        proved = self._learn_from(feedback(network, self._plant, self._claims)) if self._plant else 0
 
         returns = rollout.returns(self._judges, act, seeds[: first_episodes(self.recipe)])
         glance, explored = float(np.mean(returns)), self._explorer.returns
@@ -141,6 +141,14 @@ class Run:
             record.best_step, record.best_proved = record.step, proved
             record.best_glance, record.best_return = glance, score
             self._best = {name: array.copy() for name, array in self._sac.actor.state().items()}
+
+    def _learn_from(self, found: Feedback) -> int:
+        """Feed counterexamples back. Lessons wait until the controller has taken shape."""
+        starts, task = found.hard_starts, self.task
+        self._explorer.hard_starts = (starts + self._explorer.hard_starts)[:_HARD_STARTS] if starts else []
+        for observation, action in found.lessons if self.record.step >= _LESSONS_FROM * self.recipe.steps else ():
+            self._sac.teach(np.array(observation)[self._used], 2 * (action - task.low) / (task.high - task.low) - 1)
+        return found.proved
 
     def best(self) -> Network:
         """The best frozen controller so far."""
@@ -178,6 +186,8 @@ class Run:
 
 def _restore(live: dict[str, np.ndarray], saved: dict[str, np.ndarray]) -> None:
     if {name: array.shape for name, array in live.items()} != {name: array.shape for name, array in saved.items()}:
-        raise InputError("the checkpoint does not fit the environment: its observations or actions have changed")
+        raise InputError(
+            "the checkpoint holds arrays of other shapes than this run needs: has the environment changed?"
+        )
     for name, array in live.items():
         array[...] = saved[name]

@@ -23,6 +23,7 @@ _TEMPERATURE_RATE = 0.002
 _NOISE_RATE = 0.001
 _SAMPLE = 4096
 _CLIP = 10
+_FIRMEST = 0.99
 _DIVERGED = 100
 
 
@@ -43,8 +44,9 @@ class Sac:
         self._acting_noise = Dense([observations, _NOISE_UNITS, actions], 1, padded(recipe.envs), self._noise)
         self._acting = np.zeros((observations, padded(recipe.envs)), np.float32)
         self._mean_and_deviation = np.zeros((2, observations, 1), np.float32)
+        self._lessons = np.zeros((observations + actions, recipe.batch // 2), np.float32)
         self._ascent = np.full((2, 1, recipe.batch), -0.5, np.float32)
-        self.numbers = {"updates": 0, "fits": 0, "reward_scale": 0.0, "top_gain": 0.0}
+        self.numbers = {"updates": 0, "fits": 0, "reward_scale": 0.0, "top_gain": 0.0, "lessons": 0}
         self.numbers["log_temperature"] = math.log(_FIRST_TEMPERATURE)
 
     def fit(self, replay: Replay, move_thresholds: bool) -> None:
@@ -59,6 +61,12 @@ class Sac:
             self.actor.thermometer.follow(sample, rate)
         if self.numbers["fits"] == 1:
             self.numbers["reward_scale"] = 0.1 / (math.sqrt(np.square(rewards, dtype=float).mean()) or 1)
+
+    def teach(self, observation: np.ndarray, action: np.ndarray) -> None:
+        """From now on, draw the actor to this action on this observation. The oldest lesson makes room."""
+        drive = np.arctanh(np.clip(action, -_FIRMEST, _FIRMEST))
+        self._lessons[:, int(self.numbers["lessons"]) % self._lessons.shape[1]] = np.concatenate([observation, drive])
+        self.numbers["lessons"] += 1
 
     def explore(self, observations: np.ndarray) -> np.ndarray:
         """Noisy actions (environments, actions) for observations (environments, observations)."""
@@ -96,17 +104,25 @@ class Sac:
         if wait:
             return
         self._noise.input[:] = critics.input[:split]
-        actions, log_chances, noise, squashed = self._draw(self.actor.drives(first, learn=True), self._noise)
+        lessons = self._lessons[:, : int(self.numbers["lessons"])]
+        taught = lessons.shape[1]  # These columns of the batch serve the lessons, and teach nothing else.
+        first[:, :taught] = lessons[:split]
+        drives = self.actor.drives(first, learn=True)
+        actions, log_chances, noise, squashed = self._draw(drives, self._noise)
         critics.input[split:] = actions
         critics.forward()
         by_drive = critics.input_gradient(self._ascent, split) * (1 - actions * actions) + 2 * temperature * actions
         if not math.isfinite(np.vdot(by_drive, by_drive)):
             raise Diverged
+        by_noise = (by_drive * noise - temperature) * (1 - squashed * squashed)
+        if taught:
+            by_drive[:, :taught] = by_drive[:, taught:].std() * np.clip(drives[:, :taught] - lessons[split:], -2, 2)
+            by_noise[:, :taught] = 0
         self.actor.learn(by_drive, step, rate, progress)
-        self._noise.backward(((by_drive * noise - temperature) * (1 - squashed * squashed))[None])
+        self._noise.backward(by_noise[None])
         adam_step([self._noise.weights], step, {"tables": rate * _NOISE_RATE})
 
-        shortfall = float(log_chances.sum()) / actions.size + recipe.target_entropy
+        shortfall = float(log_chances[taught:].sum()) / actions[:, taught:].size + recipe.target_entropy
         self.numbers["log_temperature"] += _TEMPERATURE_RATE * min(1, max(-1, shortfall))
         follow = 1 - (1 - recipe.target_rate) ** recipe.actor_every
         targets.weights.value += follow * (critics.weights.value - targets.weights.value)
@@ -130,4 +146,8 @@ class Sac:
         arrays = {f"actor.{name}": array for name, array in self.actor.state().items()}
         for name, network in {"critics": self._critics, "noise": self._noise}.items():
             arrays |= {name: network.weights.value, f"{name}.moments": network.weights.moments}
-        return arrays | {"targets": self._targets.weights.value, "normalisation": self._mean_and_deviation}
+        return arrays | {
+            "targets": self._targets.weights.value,
+            "lessons": self._lessons,
+            "normalisation": self._mean_and_deviation,
+        }

@@ -9,13 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from lutsmith.control import envs, pictures
 from lutsmith.control.checkpoint import Checkpoint
-from lutsmith.control.claim import named
-from lutsmith.control.explore import Place
-from lutsmith.control.loop import ClosedLoop
-from lutsmith.control.plant import find_plant
-from lutsmith.control.prove import prove
 from lutsmith.control.recipe import Recipe
-from lutsmith.control.run import Prover, Run, first_episodes
+from lutsmith.control.run import Run, first_episodes
 from lutsmith.errors import InputError
 from lutsmith.files import PathLike, check_output
 from lutsmith.model import Network, load, save
@@ -26,7 +21,7 @@ from lutsmith.train.recipe import read_toml
 from lutsmith.workflows.control_eval import control_eval
 
 _PATIENCE = 3  # A run goes on for up to this many times its steps while a claim is not proved.
-_CELLS_IN_TRAINING = 1_000_000
+_NOT_DEFAULTS = "seed", "claims", "action_bits"  # The pendulum has coarse actions only for its claims.
 
 
 @dataclass(frozen=True)
@@ -90,7 +85,7 @@ def control_train(
                 "Go on with --resume, or discard it with --restart"
             )
         with envs.environments(task.name, options.envs + first_episodes(options)) as opened:
-            run = Run(task, options, opened, checkpoint, *_proofs(options))
+            run = Run(task, options, opened, checkpoint)
             if saved and resume:
                 run.restore(*saved)
             _train(run, checkpoint.folder / "best.safetensors", curve)
@@ -126,7 +121,7 @@ def _defaults(task: envs.Task) -> dict[str, Any]:
     """The options of the shipped controller for the same robot, in any version of its task."""
     for name, full in envs.SHORT_NAMES.items():
         if full.rpartition("-")[0] == task.name.rpartition("-")[0] and name in shipped():
-            return {key: value for key, value in load(name).notes["recipe"].items() if key not in ("seed", "claims")}
+            return {key: value for key, value in load(name).notes["recipe"].items() if key not in _NOT_DEFAULTS}
     return {}
 
 
@@ -140,22 +135,6 @@ def _resumed(saved: dict[str, Any], options: Recipe, given: Mapping[str, Any]) -
                 "Only the steps can change on --resume"
             )
     return checked(Recipe, saved | ({"steps": options.steps} if "steps" in given else {}))
-
-
-def _proofs(recipe: Recipe) -> tuple[Prover | None, Place | None]:
-    if not recipe.claims:
-        return None, None
-    plant, claims = find_plant(recipe.plant, recipe.env), [named(claim) for claim in recipe.claims]
-
-    def prover(network: Network) -> tuple[int, list[list[float]]]:
-        loop = ClosedLoop(network, plant)
-        for count, claim in enumerate(claims):
-            outcome = prove(loop, claim, cells=_CELLS_IN_TRAINING)
-            if outcome.verdict != "proved":
-                return count, outcome.hard_starts
-        return len(claims), []
-
-    return prover, plant.place
 
 
 def _train(run: Run, best: Path, curve: Path) -> None:

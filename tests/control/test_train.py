@@ -146,7 +146,7 @@ def test_bad_input_is_refused_and_leaves_nothing(refused, tmp_path, arguments, c
         ({"env": "AimSpoiled-v0"}, 'NaN .* "obs0"'),
         ({"observations": 3}, "has 2"),
         ({"critc": [8]}, 'Did you mean "critic"'),
-        ({"method": "relaxed"}, "hard"),
+        ({"batch": 100}, "multiple of 32"),
         ({"critic": [10**6, 10**6]}, "memory"),
         ({"claims": ["balance"]}, "no built-in plant"),
     ],

@@ -69,8 +69,8 @@ def _classes(dataset: Dataset) -> np.ndarray | None:
     if dataset.y is None:
         return None
     y = dataset.y.reshape(len(dataset), -1)[:, 0]
-    distinct, index = np.unique(y.astype(str) if y.dtype == object else y, return_inverse=True)
-    if len(distinct) > _MOST_CLASSES and y.dtype.kind in "iuf":
+    _, index = np.unique(y.astype(str) if y.dtype == object else y, return_inverse=True)
+    if _has_numeric_target(dataset):
         return np.searchsorted(np.quantile(index, np.arange(1, 8) / 8), index)
     return index
 
@@ -83,7 +83,7 @@ def _for_columns(dataset: Dataset, encoding: Encoding) -> Encoder:
     elif not table.has_header:
         raise no_header(len(table.columns))
     overrides = {table[name].name: override for name, override in encoding.columns.items()}
-    classes, count = _classes(dataset), _threshold_count(len(dataset), len(table.columns))
+    classes, count = _classes(dataset), _threshold_count(dataset, len(table.columns))
 
     features, lines = [], []
     for column in table.columns:
@@ -114,8 +114,13 @@ def _for_columns(dataset: Dataset, encoding: Encoding) -> Encoder:
     return Encoder(tuple(features))
 
 
-def _threshold_count(rows: int, columns: int) -> int:
-    return int(np.clip(192 // columns, 3, 15 if rows > 2000 else 7))
+def _threshold_count(dataset: Dataset, columns: int) -> int:
+    """A small table's classes overfit on fine steps, but a number to predict needs them."""
+    return int(np.clip(400 // columns, 3, 15 if len(dataset) > 2000 or _has_numeric_target(dataset) else 7))
+
+
+def _has_numeric_target(dataset: Dataset) -> bool:
+    return dataset.y is not None and dataset.y.dtype.kind in "iuf" and len(np.unique(dataset.y)) > _MOST_CLASSES
 
 
 def _readable(column: Column, meaning: Meaning) -> Column:

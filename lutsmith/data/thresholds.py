@@ -19,7 +19,7 @@ from lutsmith.model.feature import float32_code
 Window = tuple[float, float]
 """A threshold may lie above the first number, up to and including the second."""
 
-_BINS = 256
+_BINS = 1024
 
 
 def place(values: np.ndarray, classes: np.ndarray | None, count: int, method: Method, whole: bool) -> list[float]:
@@ -29,9 +29,9 @@ def place(values: np.ndarray, classes: np.ndarray | None, count: int, method: Me
     if not len(ordered) or ordered[0] == ordered[-1]:
         return []
     if method == "supervised" and classes is not None:
-        windows = _splits(ordered, values[known], classes[known], count)
+        windows = _windows(ordered, _splits(ordered, values[known], classes[known], (count + 1) // 2), count)
     elif method in ("supervised", "quantile"):
-        windows = _quantiles(ordered, count)
+        windows = _windows(ordered, [], count)
     else:
         marks = _marks(ordered, count, method)
         step = np.diff(marks).min(initial=ordered[-1] / 2 - ordered[0] / 2)
@@ -61,19 +61,22 @@ def _edges(ordered: np.ndarray, count: int) -> np.ndarray:
     return rises[np.unique(np.searchsorted(weights, marks).clip(max=len(rises) - 1))]
 
 
-def _windows(ordered: np.ndarray, edges: np.ndarray, slack: float) -> list[Window]:
-    """Windows that reach from each edge over this share of the rows on its emptier side."""
+def _windows(ordered: np.ndarray, splits: list[int], count: int) -> list[Window]:
+    """Windows at these positions, and at quantiles for the rest. Each reaches over some of the rows beside it."""
+    edges = _edges(ordered, count)
+    for split in splits[: len(edges)]:  # Each split takes the place of the quantile nearest to it.
+        edges = np.delete(edges, abs(edges - split).argmin())
+    edges = np.union1d(edges, np.array(splits, int))
     sizes = np.diff(edges, prepend=0, append=len(ordered))
-    reach = (np.minimum(sizes[:-1], sizes[1:]) * slack).astype(int)
+    reach = (np.minimum(sizes[:-1], sizes[1:]) * np.where(np.isin(edges, splits), 0.02, 0.35)).astype(int)
     return list(zip(ordered[edges - 1 - reach].tolist(), ordered[edges + reach].tolist(), strict=True))
 
 
-def _quantiles(ordered: np.ndarray, count: int) -> list[Window]:
-    return _windows(ordered, _edges(ordered, count), 0.3)
+def _splits(ordered: np.ndarray, values: np.ndarray, classes: np.ndarray, count: int) -> list[int]:
+    """Positions at which the mix of classes jumps, among the splits of a tree on this one feature.
 
-
-def _splits(ordered: np.ndarray, values: np.ndarray, classes: np.ndarray, count: int) -> list[Window]:
-    """The splits of a tree on this one feature, grown best first by Gini impurity."""
+    Where the mix changes smoothly, quantiles serve a network better than a tree's splits do, and cost less.
+    """
     edges = _edges(ordered, _BINS)
     bins = np.searchsorted(ordered[edges], values, side="right")
     below = np.zeros((len(edges) + 2, classes.max() + 1))
@@ -81,24 +84,29 @@ def _splits(ordered: np.ndarray, values: np.ndarray, classes: np.ndarray, count:
     below = below.cumsum(axis=0)
 
     def purity(counts: np.ndarray) -> np.ndarray:
-        return (counts**2).sum(axis=-1) / (counts.sum(axis=-1) + 1)
+        return (counts**2).sum(axis=-1) / counts.sum(axis=-1)
 
     def best(first: int, end: int) -> Iterable[tuple[float, int, int, int]]:
         if end - first > 1:
             left, both = below[first + 1 : end] - below[first], below[end] - below[first]
-            share = left.sum(axis=1) / both.sum()
-            # The last term halves a large, pure stretch before it carves up the noise of a small one.
             gains = purity(left) + purity(both - left) - purity(both)
-            gains += 8 * count * share * (1 - share) * both.sum() / len(values)
             yield -gains.max(), first, first + 1 + int(gains.argmax()), end
+
+    def jumps(middle: int) -> bool:
+        """Whether the rows just to either side differ by much, and by more than chance."""
+        rows, reach = below.sum(axis=1), max(20, len(values) // 30)
+        first, end = np.searchsorted(rows, [rows[middle] - reach + 1, rows[middle] + reach])
+        left, right = below[middle] - below[max(0, first - 1)], below[min(end, len(rows) - 1)] - below[middle]
+        count, mixed = (left + right).sum(), purity(left + right)
+        return bool(purity(left) + purity(right) - mixed > max(0.1, 12 / count) * (count - mixed) > 0)
 
     heap, chosen = list(best(0, len(edges) + 1)), list[int]()
     while heap and len(chosen) < count:
         _, first, middle, end = heapq.heappop(heap)
-        chosen.append(middle - 1)
+        chosen.append(middle)
         for candidate in (*best(first, middle), *best(middle, end)):
             heapq.heappush(heap, candidate)
-    return _windows(ordered, edges[sorted(chosen)], 0.15)
+    return [int(edges[middle - 1]) for middle in chosen if jumps(middle)]
 
 
 def _roundest(low: float, high: float, whole: bool) -> float:

@@ -68,6 +68,14 @@ def test_methods_give_round_thresholds(method, expected):
     assert (marks(encoder.features[0]), encoder.width) == (expected, 8)
 
 
+def test_a_sharp_rule_gets_its_threshold_and_a_smooth_trend_gets_quantiles():
+    x = np.random.default_rng(0).integers(0, 1000, (4000, 3))
+    y = np.where(x[:, 1] < 500, x[:, 0] >= 333, x[:, 2] > np.random.default_rng(1).integers(0, 1000, 4000))
+    supervised, quantile = (fit(x, y, method=method, thresholds=3)[0].features for method in ("supervised", "quantile"))
+    assert min(abs(mark - 333) for mark in marks(supervised[0])) <= 5
+    assert marks(supervised[2]) == marks(quantile[2]) == [256, 512, 768]
+
+
 def test_useless_columns_are_left_out_and_named():
     frame = pd.DataFrame(
         {

@@ -13,11 +13,10 @@ from lutsmith.fpga.primitives import Mapped, mapped
 from lutsmith.fpga.routing import Job, Routed
 from lutsmith.logic.lower import FAST, SMALL, lower
 from lutsmith.logic.netlist import Netlist
-from lutsmith.logic.pipeline import Schedule, pipeline
+from lutsmith.logic.pipeline import MOST_STAGES, Schedule, check_stages, pipeline
 from lutsmith.model import Network
 from lutsmith.progress import log
 
-MOST_STAGES = 256
 _FASTEST_MHZ = 100_000
 
 
@@ -25,8 +24,7 @@ def check_options(clock: float | None, stages: int | None, time_limit: float = r
     """Refuse a clock, a number of stages or a time limit that makes no sense."""
     if clock is not None and not 0 < clock <= _FASTEST_MHZ:
         raise InputError(f"--clock is {clock:g}, and must be a frequency in MHz: above 0, and at most {_FASTEST_MHZ:,}")
-    if stages is not None and not 0 <= stages <= MOST_STAGES:
-        raise InputError(f"--stages is {stages}, and must be from 0 to {MOST_STAGES}")
+    check_stages(stages or 0)
     if not 0 < time_limit < math.inf:
         raise InputError(f"--time-limit is {time_limit:g}, and must be a number of seconds above 0")
 

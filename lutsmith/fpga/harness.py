@@ -14,7 +14,8 @@ from lutsmith.logic.fabric import Fabric
 def harness(fabric: Fabric, width: int, used: Sequence[int], outputs: Mapping[str, int], clocked: bool) -> str:
     """The Verilog module `top` around a module `core`, whose port `x` has `width` bits of which `used` are read."""
     registers, previous = [], "serial"
-    for name in [*(f"in_x_{bit}" for bit in used), *["in_rst"] * clocked]:
+    idle = [] if used else ["idle_0", "idle_1"]  # A constant core has no path of its own for nextpnr to time.
+    for name in [*idle, *(f"in_x_{bit}" for bit in used), *["in_rst"] * clocked]:
         registers.append((name, previous))
         previous = f"{name}_q"
     registers += [(f"out_{port}_{bit}", f"{port}[{bit}]") for port, bits in outputs.items() for bit in range(bits)]

@@ -4,14 +4,15 @@ from amaranth.hdl import Cat, Const, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from lutsmith.logic.lower import lower
+from lutsmith.hw.ports import check_amaranth_width
+from lutsmith.logic.lower import portable
 from lutsmith.logic.netlist import Netlist, Role
-from lutsmith.logic.pipeline import pipeline
 from lutsmith.model import Model, load
 
 
 def signature(netlist: Netlist) -> wiring.Signature:
     """The ports of a netlist's core."""
+    check_amaranth_width(netlist.inputs)
     return wiring.Signature({"x": In(netlist.inputs), **{name: Out(len(p)) for name, p in netlist.outputs.items()}})
 
 
@@ -22,7 +23,8 @@ class Core(wiring.Component):
     a controller has `action`; class or action 0 is in the low bits.
 
     The outputs answer `x` after `latency` rising edges of the `sync` domain, and a new `x` may come every clock.
-    With a `latency` of 0 the core is combinational. Reset clears the output registers; those inside have none.
+    With a `latency` of 0 the core is combinational. Reset clears the output registers. Those inside have no reset,
+    and an output bit that is constant has no register.
     """
 
     def __init__(self, netlist: Netlist) -> None:
@@ -33,7 +35,7 @@ class Core(wiring.Component):
     @classmethod
     def of(cls, model: Model, stages: int = 0) -> "Core":
         """The core of a model, with `stages` ranks of registers."""
-        return cls(pipeline(lower(load(model)), stages))
+        return cls(portable(load(model), stages))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

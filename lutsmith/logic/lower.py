@@ -8,6 +8,7 @@ from lutsmith.logic.builder import Builder
 from lutsmith.logic.fabric import PORTABLE, Fabric
 from lutsmith.logic.merge import merge
 from lutsmith.logic.netlist import Netlist, Part
+from lutsmith.logic.pipeline import pipeline
 from lutsmith.logic.popcount import popcount
 from lutsmith.logic.thresholds import feature_bits
 from lutsmith.model import Encoder, Layer, Network, ValueHead
@@ -38,6 +39,11 @@ def lower(network: Network, fabric: Fabric = PORTABLE, haste: float = SMALL) -> 
     return merge(
         builder.finish(head(builder, network, ports["votes"], fabric, vote_times, haste * area / delay)), fabric
     )
+
+
+def portable(network: Network, stages: int = 0) -> Netlist:
+    """The circuit for no device in particular, with `stages` ranks of registers."""
+    return pipeline(lower(network, PORTABLE, FAST if stages else SMALL), stages)
 
 
 def encoder_bits(

@@ -1,5 +1,6 @@
 """Pipelining: cutting a combinational netlist into stages of even delay."""
 
+from lutsmith.errors import InputError
 from lutsmith.logic import tables
 from lutsmith.logic.builder import Builder
 from lutsmith.logic.chains import groups
@@ -7,7 +8,13 @@ from lutsmith.logic.cost import Delays
 from lutsmith.logic.fabric import PORTABLE, Fabric
 from lutsmith.logic.netlist import ONE, Netlist, Part, Role
 
+MOST_STAGES = 256
 _PRECISION_NS = 0.02
+
+
+def check_stages(stages: int) -> None:
+    if not 0 <= stages <= MOST_STAGES:
+        raise InputError(f"--stages is {stages}, and must be from 0 to {MOST_STAGES}")
 
 
 class Schedule:
@@ -58,6 +65,7 @@ class Schedule:
 
 def pipeline(netlist: Netlist, stages: int, fabric: Fabric = PORTABLE) -> Netlist:
     """The circuit with `stages` ranks of registers, the last on the outputs. It takes one input a clock."""
+    check_stages(stages)
     if not stages:
         return netlist
     stage_of, _ = Schedule(netlist, fabric).balanced(stages)

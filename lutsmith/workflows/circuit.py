@@ -4,25 +4,29 @@ from pathlib import Path
 
 from lutsmith.errors import InputError, LutsmithError
 from lutsmith.fpga import closure, devices, primitives, routing
-from lutsmith.logic.lower import FAST, lower
+from lutsmith.logic.lower import portable
 from lutsmith.logic.netlist import Netlist
-from lutsmith.logic.pipeline import pipeline
 from lutsmith.model import Network
 
 
 def circuit(
-    network: Network, *, device: str | None = None, clock: float | None = None, stages: int | None = None
+    network: Network,
+    *,
+    device: str | None = None,
+    clock: float | None = None,
+    stages: int | None = None,
+    time_limit: float = routing.SECONDS,
 ) -> Netlist:
     """A network's netlist: portable, unless a device or a clock is given.
 
     A clock is met by routing, on the default device if none is named. If it cannot be, this raises LutsmithError.
     """
-    closure.check_options(clock, stages)
+    closure.check_options(clock, stages, time_limit)
     if clock is not None:
-        return _built(network, device, clock, stages).core.netlist
+        return _built(network, device, clock, stages, time_limit).core.netlist
     if device is not None:
         return closure.Cores(network, devices.device(device)).netlist(stages or 0)
-    return pipeline(lower(network, haste=FAST), stages) if stages else lower(network)
+    return portable(network, stages or 0)
 
 
 def mapped_verilog(netlist: Netlist, device: str, name: str = "core") -> str:
@@ -31,19 +35,26 @@ def mapped_verilog(netlist: Netlist, device: str, name: str = "core") -> str:
 
 
 def routed_circuit(
-    network: Network, *, device: str | None = None, clock: float | None = None, stages: int | None = None
+    network: Network,
+    *,
+    device: str | None = None,
+    clock: float | None = None,
+    stages: int | None = None,
+    time_limit: float = routing.SECONDS,
 ) -> tuple[Netlist, Path]:
     """The netlist that `report` routes, and nextpnr's JSON of it inside `fpga.harness`."""
-    closure.check_options(clock, stages)
-    build = _built(network, device, clock, stages)
+    closure.check_options(clock, stages, time_limit)
+    build = _built(network, device, clock, stages, time_limit)
     if build.routed is None:
         raise InputError(f"nothing is routed for {device}: choose an ECP5 or iCE40 device")
     return build.core.netlist, build.routed.netlist
 
 
-def _built(network: Network, device: str | None, clock: float | None, stages: int | None) -> closure.Build:
+def _built(
+    network: Network, device: str | None, clock: float | None, stages: int | None, seconds: float
+) -> closure.Build:
     chip = devices.device(device)
-    build = closure.build(closure.Cores(network, chip), closure.in_harness(chip, clock), clock, stages)
+    build = closure.build(closure.Cores(network, chip), closure.in_harness(chip, clock, seconds=seconds), clock, stages)
     if fault := build.fault(clock):
         raise LutsmithError("\n".join([fault, *(routing.describe(build.routed.critical_path) if build.routed else ())]))
     return build

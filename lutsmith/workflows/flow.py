@@ -10,6 +10,7 @@ from lutsmith.errors import InputError
 from lutsmith.files import PathLike, check_output, write_files
 from lutsmith.fpga import boards
 from lutsmith.hw import convert, fieldmap
+from lutsmith.progress import log
 from lutsmith.workflows import page
 from lutsmith.workflows.bitstream import Bitstream, Target
 from lutsmith.workflows.report import Measure
@@ -69,7 +70,10 @@ def flow(
     model, verilog, rtlil, bitstream, html = (check_output(Path(output) / name, data, recipe, board) for name in names)
     chosen = Target(board, **options)
 
-    trained = train_model(data, model, recipe=recipe, target=target, columns=columns, **(training or {}))
+    training = dict(training or {})
+    if training.get("max_luts") is not None:
+        training.setdefault("device", chosen.device.name)
+    trained = train_model(data, model, recipe=recipe, target=target, columns=columns, **training)
     network, rows = trained.network, trained.test if trained.test_samples else None
     try:
         build, content = chosen.build(network, seed=1)
@@ -81,6 +85,8 @@ def flow(
     checked = simulate(network, rows, vectors=vectors, device=chosen.device.name, stages=netlist.latency)
     if checked.mismatches:
         figures["fault"], content = f"the core differs from the model: {checked.faults[0]}", None
+    if not content and bitstream.exists():
+        log.warning("%s is from an earlier run, and does not hold this model.", bitstream)
 
     result = Flow(
         **figures,

@@ -173,16 +173,17 @@ def simulated_core(
     if level not in LEVELS[:-1]:
         raise unknown("level of a core", level, LEVELS[:-1])
     simulator = _choose(simulator, level, network, vectors)
+    options: dict[str, Any] = {"clock": clock, "stages": stages, "time_limit": time_limit}
     if level == "routed":
-        netlist, path = routed_circuit(network, device=device, clock=clock, stages=stages)
+        netlist, path = routed_circuit(network, device=device, **options)
         sources = [routed.verilog(json.loads(path.read_bytes()), netlist)]
     elif level == "mapped":
         chip = devices.device(device)
-        netlist = circuit(network, device=chip.name, clock=clock, stages=stages)
+        netlist = circuit(network, device=chip.name, **options)
         mapped = mapped_verilog(netlist, chip.name)
         sources = [cells.models(chip.family, mapped), mapped]
     else:
-        netlist = circuit(network, device=device, clock=clock, stages=stages)
+        netlist = circuit(network, device=device, **options)
         sources = [convert.verilog(netlist)]
     if simulator == AMARANTH:
         yield running.SimulatedCore(network, netlist.latency, simulator, running.amaranth_trace(netlist))

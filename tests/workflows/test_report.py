@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import lutsmith
+from lutsmith.model import ClassHead, Encoder, Feature, Layer, Network
 from lutsmith.tools import cache, yowasp
 from lutsmith.workflows.circuit import routed_circuit
 from tests.circuits import saved
@@ -133,3 +134,10 @@ def test_a_design_too_large_is_refused_before_any_tool_runs(refused, tmp_path, m
     assert "smallest device that holds it is ecp5-25f" in refused("report", model, "--device", "ice40-up5k")
     assert "too large" in refused("bitstream", model, "--board", "icebreaker", "-o", tmp_path / "top.bin")
     assert list(tmp_path.iterdir()) == [model]
+
+
+@pytest.mark.parametrize("device", ["ecp5-25f", "ice40-up5k"])
+def test_a_constant_network_has_no_luts(device):
+    constants = Layer([[0, 0]] * 2, [[0] * 4, [1] * 4])
+    report = lutsmith.report(Network(Encoder([Feature("a", 1, (1,))]), [constants], ClassHead("ab")), device=device)
+    assert (report.luts, report.routed) == (0, True)

@@ -1,6 +1,7 @@
 """Training to an area: sizing the layers, and pruning while there is still time to recover."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from lutsmith.train.layer import Layer
 from lutsmith.train.learner import Learner
 from lutsmith.train.structure import Shared
 
-_OVERSIZE = 1.3
-_PRUNING = 0.3, 0.7  # The part of training over which the area falls to the budget.
+_MOST_PILOT_STEPS = 2000
+_FIRST_CHECK = 0.3
 _CHECKS = 10
 _MARGIN = 0.005  # The count drifts a little while tables learn.
 
@@ -21,24 +22,33 @@ class Budget:
 
     def __init__(self, learner: Learner, luts: int, count: Callable[[Network], int]) -> None:
         self.learner, self.luts, self.count = learner, luts, count
-        self._oversize = _OVERSIZE if learner.recipe.epochs >= _CHECKS else 1.0
-        self._size()
+        widths = learner.recipe.layers
+        untrained = self._size(widths, luts)
+        if learner.recipe.layers != widths and learner.recipe.epochs >= _CHECKS:
+            self._size(widths, luts * untrained / max(1, self._pilot()))
         shared = {part for stage in learner.stage.walk() if isinstance(stage, Shared) for part in stage.walk()}
-        self._tables = [
-            stage.tables for stage in learner.stage.walk() if isinstance(stage, Layer) and stage not in shared
-        ]
+        self._layers = [stage for stage in learner.stage.walk() if isinstance(stage, Layer) and stage not in shared]
 
-    def _size(self) -> None:
-        """Find, by bisection on untrained networks, the widest layers in the recipe's proportions that nearly fit."""
-        widths, outputs = self.learner.recipe.layers, self.learner.objective.outputs
+    def _pilot(self) -> int:
+        """The LUTs after a short run. Trained wiring reads fewer encoder bits than random wiring does."""
+        learner = self.learner
+        steps = min(learner.recipe.epochs * learner.epoch_steps // _CHECKS, _MOST_PILOT_STEPS)
+        for step, rows in enumerate(islice(chain.from_iterable(learner.epoch() for _ in range(steps)), steps), 1):
+            learner.gradients(rows)
+            learner.descend(step, steps)
+        return self.count(learner.freeze())
+
+    def _size(self, widths: Sequence[int], target: float) -> int:
+        """Build the widest layers in these proportions that take `target` LUTs untrained; return their count."""
+        outputs = self.learner.objective.outputs
 
         def area(block: int) -> int:
             self.learner.build([max(1, round(width * block * outputs / widths[-1])) for width in widths])
             return self.count(self.learner.freeze())
 
-        low, high, target = 1, widths[-1] // outputs, self.luts * self._oversize
+        low, high = 1, widths[-1] // outputs
         if (high_area := area(high)) <= target and high > 1:
-            return
+            return high_area
         if (low_area := area(low)) > self.luts:
             raise InputError(
                 f"max_luts: {self.luts:,} is too few for this data on {self.learner.recipe.device}: a network with one "
@@ -50,27 +60,35 @@ class Budget:
                 low, low_area = middle, middle_area
             else:
                 high, high_area = middle, middle_area
-        area(low)
+        return area(low)
 
     def enforce(self, before: float, progress: float) -> bool:
         """Prune, if a check fell due between `before` and `progress`. Say whether the network is known to fit."""
-        if progress < _PRUNING[0] or int(before * _CHECKS) == int(progress * _CHECKS):
+        if progress < _FIRST_CHECK or int(before * _CHECKS) == int(progress * _CHECKS):
             return False
-        allowed = self.luts * np.interp(progress, _PRUNING, (self._oversize, 1 - _MARGIN * (progress < 1)))
-        boldness = 0.8
+        allowed, boldness = self.luts * (1 - _MARGIN * (progress < 1)), 0.8
         while (area := self.count(self.learner.freeze())) > allowed:
             self._prune(min(0.5, boldness * (1 - allowed / area)))
             boldness *= 1.5  # The first nodes to go may have cost nothing.
-        return area <= self.luts
+        return True
 
     def _prune(self, share: float) -> None:
         """Make constants of about this share of the nodes: those that the loss leans on least."""
-        saliences = np.concatenate([tables.saliences() for tables in self._tables])
-        if not (alive := np.isfinite(saliences).sum()):
+        ranks = np.concatenate([_ranks(layer) for layer in self._layers])
+        if not (alive := np.isfinite(ranks).sum()):
             raise InputError(f"max_luts: the convolutions and the head alone take more than {self.luts:,}")
-        chosen = np.zeros(len(saliences), bool)
-        chosen[saliences.argsort(kind="stable")[: int(np.ceil(share * alive))]] = True
-        for tables, own in zip(
-            self._tables, np.split(chosen, np.cumsum([t.nodes for t in self._tables])), strict=False
-        ):
-            tables.prune(own)
+        chosen = np.zeros(len(ranks), bool)
+        chosen[ranks.argsort(kind="stable")[: int(np.ceil(share * alive))]] = True
+        ends = np.cumsum([layer.tables.nodes for layer in self._layers])
+        for layer, own in zip(self._layers, np.split(chosen, ends[:-1]), strict=True):
+            layer.tables.prune(own)
+
+
+def _ranks(layer: Layer) -> np.ndarray:
+    """Each live node's place, from 0 to 1, in the order of pruning within its layer or its class.
+
+    Saliences do not compare across classes: an easy class has small gradients, and would lose all its votes.
+    """
+    saliences = layer.tables.saliences().reshape(layer.blocks or 1, -1)
+    places = np.where(layer.tables.pruned.reshape(saliences.shape), -1, saliences).argsort(axis=1).argsort(axis=1)
+    return np.where(np.isfinite(saliences), (places + 0.5) / places.shape[1], np.inf).ravel()

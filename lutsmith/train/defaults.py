@@ -8,36 +8,30 @@ from lutsmith.model import Encoder
 from lutsmith.train.recipe import Recipe, Warps
 from lutsmith.train.table_defaults import table_defaults, table_validation
 
+_IMAGES: dict[str, Any] = {"revive": True, "init_scale": 0.2, "wiring_rate": 0.006, "wiring_until": 0.95}
 _NAMED: dict[str, dict[str, Any]] = {
     "digits": {
         "layers": (320, 160),
         "encoder": Encoding(thresholds=7),
         "epochs": 400,
         "focus": 3,
-        "revive": True,
-        "init_scale": 0.2,
-        "wiring_rate": 0.007,
         "redraw_every": 50,
         "temperature": 1.6,
-        "validation": 0.05,
         "warps": Warps(shift=0.05, rotate=6, scale=0.06),
     },
     "mnist": {
         "layers": (1600, 800),
-        "epochs": 120,
+        "epochs": 100,
         "focus": 4,
         "reach": 0.25,
-        "revive": True,
-        "init_scale": 0.2,
-        "wiring_rate": 0.005,
-        "wiring_until": 0.95,
-        "validation": 0.05,
         "warps": Warps(shift=0.06, rotate=10, scale=0.1, shear=0.1),
     },
     "fashion-mnist": {
-        "layers": (2000, 1000),
+        "layers": (1500, 1500),
+        "encoder": Encoding(thresholds=(8, 24, 48, 80, 128, 176, 224)),
         "epochs": 60,
-        "validation": 0.05,
+        "focus": 2,
+        "reach": 0.15,
         "warps": Warps(shift=0.02, rotate=0, scale=0.02),
     },
 }
@@ -45,7 +39,8 @@ _SMALLEST_WARPED = 16
 
 
 def _named(recipe: Recipe, dataset: Dataset) -> dict[str, Any]:
-    return dict(_NAMED.get(dataset.name, {})) if dataset.test is not None and recipe.task == "classify" else {}
+    is_named = dataset.test is not None and dataset.name in _NAMED and recipe.task == "classify"
+    return _IMAGES | _NAMED[dataset.name] | {"validation": 0.05} if is_named else {}
 
 
 def before_encoding(recipe: Recipe, dataset: Dataset) -> Recipe:
@@ -64,6 +59,8 @@ def settle(recipe: Recipe, dataset: Dataset, encoder: Encoder, outputs: int) -> 
         defaults = dict(table_defaults(len(dataset), encoder.bits, outputs, recipe.task))
     if not recipe.augment:
         defaults.pop("focus", None)
+    if recipe.wiring != "candidates":
+        defaults.pop("reach", None)
     if recipe.layers or recipe.max_luts:
         defaults.pop("temperature", None)
     if recipe.method == "softmax":
@@ -83,9 +80,7 @@ def temperature(layers: Sequence[int], outputs: int) -> float:
 
 def _for_images(rows: int, encoder: Encoder, outputs: int) -> dict[str, Any]:
     assert encoder.image
-    block = max(8, min(100, int(rows**0.5 * 4) // outputs))
-    defaults: dict[str, Any] = {
-        "layers": (2 * block * outputs, block * outputs),
-        "epochs": max(30, min(400, 1_000_000 // rows)),
-    }
-    return defaults | ({"warps": Warps()} if min(encoder.image.shape[:2]) >= _SMALLEST_WARPED else {"noise": 0.02})
+    block = max(8, min(100, int(rows**0.5 * 5) // outputs))
+    size = {"layers": (3 * block * outputs // 2, block * outputs), "epochs": max(30, min(400, 1_000_000 // rows))}
+    is_large = min(encoder.image.shape[:2]) >= _SMALLEST_WARPED
+    return _IMAGES | size | ({"warps": Warps(), "focus": 2} if is_large else {"noise": 0.04})

@@ -60,6 +60,7 @@ class Learner:
         builder = architecture.Builder(self._signals, recipe, self.rng, padded(self.batch * recipe.focus))
         for shape in recipe.convolutions:
             builder.convolution(shape)
+        self.thresholds.reset()
         noise = [Noise(recipe.noise, self.rng)] if recipe.noise else []
         self.stage = Stage(self.thresholds, *noise, *builder.layers(layers, self.objective.outputs).stages)
         self.parameters, self.nodes = self.stage.parameters(), builder.nodes

@@ -23,6 +23,11 @@ class Thresholds(Stage):
         self._learned = learned
         self.refresh()
 
+    def reset(self) -> None:
+        """Forget what was learned."""
+        self.shifts.value[:] = self.shifts.moments[:] = 0
+        self.refresh()
+
     def refresh(self) -> None:
         self._thresholds = self.starts + self.shifts.value * self.widths
         self.lows = np.maximum(np.ceil(self._thresholds), 0).astype(np.int32)

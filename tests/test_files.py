@@ -49,3 +49,9 @@ def test_a_command_that_runs_out_of_room_says_so_and_harms_nothing(tmp_path):
     assert (done.returncode, done.stderr) == (2, f"error: {tmp_path / 'core.v'}: File too large\n")
     assert sorted(tmp_path.iterdir()) == [tmp_path / "core.v", model]
     assert (tmp_path / "core.v").read_text() == "earlier"
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
+    (tmp_path / "answers.csv").touch(0o600)
+    write_files({tmp_path / "answers.csv": "new"})
+    assert (tmp_path / "answers.csv").stat().st_mode & 0o777 == 0o600

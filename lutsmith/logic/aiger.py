@@ -95,7 +95,8 @@ def parse(content: bytes) -> Aig:
 def _numbers(file: io.BytesIO, what: str, sizes: range) -> list[int]:
     line = file.readline()
     if not line.endswith(b"\n"):  # Without its line break, the last number may have lost digits.
-        raise InputError(f"the file is cut short: it ends {'inside' if line else 'before'} the line of {what}")
+        cause = f"the line of {what} has no line break" if line else f"it ends before {what}"
+        raise InputError(f"the file is cut short: {cause}")
     words = line.split()
     if len(words) not in sizes or not all(word.isdigit() and len(word) < 20 for word in words):
         raise InputError(

@@ -1,5 +1,6 @@
 """The bit-sliced engine: a circuit run on 512 rows at once."""
 
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -59,7 +60,7 @@ class Engine:
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        self._credit = _LOADING_NUMBA + _PREPARING_A_NODE * network.nodes
+        self._credit = _LOADING_NUMBA * ("numba" not in sys.modules) + _PREPARING_A_NODE * network.nodes
 
     def scores(self, codes: np.ndarray) -> np.ndarray:
         """Scores (rows, blocks) of codes (rows, features), as `Encoder.quantise` gives them."""
@@ -72,6 +73,7 @@ class Engine:
     @cached_property
     def sliced(self) -> Counter:
         """The bit-sliced function from codes to scores, whatever the size of the job."""
+        self._credit = 0
         code, comparisons = voting(self.network)
         groups = code.outputs["votes"].reshape(-1, self.network.block)
         return Counter(code, comparisons, groups, self.network.encoder.code_type)

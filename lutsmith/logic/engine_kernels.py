@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from lutsmith.logic.engine_lanes import LANES, STRIP_BYTES, WORDS, compare_strip, load, run_cells, spread, store
+from lutsmith.logic.engine_lanes import LANES, WORDS, compare_strip, load, run_cells, spread, store
 from lutsmith.logic.netlist import FIRST_INPUT, ZERO
 
 
@@ -39,14 +39,17 @@ def pack(
     packed: np.ndarray,
 ) -> None:
     """Fill `packed` (blocks, comparisons, WORDS) from flat codes, which go on for a strip past the last block."""
-    words = np.empty(STRIP_BYTES, np.uint32)
+    words = np.empty((len(columns), WORDS, thresholds.shape[1]), np.uint32)
     for block in range(len(packed)):
         for word in range(WORDS):
             start = (block * LANES + word * 32) * stride
             for strip in range(len(columns)):
-                compare_strip(codes, start + columns[strip], stride, thresholds, strip, words)
-                for target in range(np.uint64(bounds[strip]), np.uint64(bounds[strip + 1])):
-                    packed[block, targets[target, 1], word] = words[targets[target, 0]]
+                compare_strip(codes, start + columns[strip], stride, thresholds, strip, words, strip * WORDS + word)
+        for strip in range(len(columns)):
+            for target in range(np.uint64(bounds[strip]), np.uint64(bounds[strip + 1])):
+                place, slot = targets[target, 0], targets[target, 1]
+                for word in range(WORDS):
+                    packed[block, slot, word] = words[strip, word, place]
 
 
 @njit(cache=True, nogil=True)

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from lutsmith.logic.engine_program import LEAF_COEFFICIENTS
+
+intrinsic: Any = extending.intrinsic  # numba's annotations count the typing context among a caller's arguments.
 
 WORDS = 16
 LANES = 32 * WORDS
@@ -88,6 +90,7 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 _define(operator.and_, "and_")
 _define(operator.or_, "or_")
 _define(operator.xor, "xor")
+_define(operator.add, "add")  # As sixteen 32-bit numbers.
 
 
 @intrinsic(prefer_literal=True)
@@ -124,8 +127,10 @@ def run_cells(_: Any, values: Any, code: Any, start: Any, pins: Any) -> Any:
 
 
 @intrinsic
-def compare_strip(_: Any, codes: Any, start: Any, stride: Any, thresholds: Any, strip: Any, words: Any) -> Any:
-    """Set bit r of `words[i]` to whether `codes[start + r * stride + i] >= thresholds[strip, i]`, for 32 rows r."""
+def compare_strip(
+    _: Any, codes: Any, start: Any, stride: Any, thresholds: Any, strip: Any, words: Any, row: Any
+) -> Any:
+    """Set bit r of `words[row, i]` to whether `codes[start + r * stride + i] >= thresholds[strip, i]`, for r < 32."""
     width = 8 * STRIP_BYTES // codes.dtype.bitwidth
     row_type = ir.VectorType(ir.IntType(codes.dtype.bitwidth), width)
     word_type = ir.VectorType(_I32, width)
@@ -136,17 +141,22 @@ def compare_strip(_: Any, codes: Any, start: Any, stride: Any, thresholds: Any, 
         compare = builder.icmp_signed if codes.dtype.signed else builder.icmp_unsigned
         resize = builder.zext if codes.dtype.bitwidth <= 32 else builder.trunc
         result = word_type(None)
+        hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        prefetch = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
         for first in range(0, 32, 8):
             byte = row_type(None)
             for bit in range(8):
                 at = builder.add(arguments[1], builder.mul(arguments[2], _I64(first + bit)))
                 row = builder.load(builder.bitcast(builder.gep(data, [at]), row_type.as_pointer()), align=1)
+                # The processor does not foresee reads down a column, so the next 32 rows are asked for now.
+                ahead = builder.gep(data, [builder.add(at, builder.mul(arguments[2], _I64(32)))])
+                builder.call(prefetch, [builder.bitcast(ahead, cgutils.voidptr_t), _I32(0), _I32(2), _I32(1)])
                 mask = builder.sext(compare(">=", row, limit), row_type)
                 byte = builder.or_(byte, builder.and_(mask, row_type([1 << bit] * width)))
             result = builder.or_(result, builder.shl(resize(byte, word_type), word_type([first] * width)))
-        builder.store(result, builder.bitcast(output, word_type.as_pointer()), align=4)
+        builder.store(result, _vector_at(builder, output, arguments[6], word_type), align=4)
 
-    return types.void(codes, types.int64, types.int64, thresholds, types.int64, words), generate
+    return types.void(codes, types.int64, types.int64, thresholds, types.int64, words, types.int64), generate
 
 
 @intrinsic

@@ -4,20 +4,21 @@ The copies share every cell that reads only axes on which x and y are equal. Sum
 votes that read the same axes.
 """
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
+from lutsmith.logic import tables
 from lutsmith.logic.builder import Builder
-from lutsmith.logic.netlist import ZERO
+from lutsmith.logic.netlist import ZERO, Netlist
 from lutsmith.verify.cnf import FALSE, TRUE, Cnf, Unary
 from lutsmith.verify.space import Space
 
-MODE = os.environ.get("MODE", "both")
-ORDER = os.environ.get("ORDER", "cluster")
+_MOSTLY = 0.8  # If more votes than this share can change, counting the changes costs more than it saves.
+_PARTNERS = 64  # The smallest term is added to the most alike among this many of the next smallest.
 
 
 class Formula(Cnf):
@@ -35,10 +36,11 @@ class Formula(Cnf):
         copies = [[side[column].at_least(cell) for column, cell in space.levels] for side in sides]
         self.levels = copies[0]
         builder = Builder(self.variables - 1)  # Its signal n is then literal n, but for ZERO.
-        votes = [builder.copy(space.netlist, [max(ZERO, level) for level in levels])["votes"] for levels in copies]
-        netlist = builder.finish({"x": votes[0], "y": votes[-1]})
-        literals = self.circuit(netlist, builder.inputs)
-        self._votes = [[literals[signal] for signal in port] for port in netlist.outputs.values()]
+        every = replace(space.netlist, outputs={"all": tuple(range(space.netlist.signals))})
+        signals = [builder.copy(every, [max(ZERO, level) for level in levels])["all"] for levels in copies]
+        literals = self.circuit(Netlist(len(builder.inputs), tuple(builder.cells), {}), builder.inputs)
+        self._signals = [(literals[x], literals[y]) for x, y in zip(signals[0], signals[-1], strict=True)]
+        self._traced = False
         self._scores: dict[tuple[int, bool], Unary] = {}
         self._trees: dict[tuple[tuple[int, Unary], ...], Unary] = {}
 
@@ -58,6 +60,9 @@ class Formula(Cnf):
 
     def change(self, signs: Mapping[int, int]) -> Unary:
         """How much higher a signed sum of scores is at y than at x."""
+        if not self._traced:
+            self._trace_changes()
+            self._traced = True
         weights: Counter[tuple[int, int, int]] = Counter()
         for block, sign in signs.items():
             for support, x, y in self._block(block):
@@ -65,7 +70,7 @@ class Formula(Cnf):
         terms = []
         for (support, x, y), weight in weights.items():
             if weight:
-                term = _times(self.add(_bit(y), -_bit(x)), abs(weight))
+                term = _times(self._step(x, y), abs(weight))
                 terms.append((support, term if weight > 0 else -term))
         return self._tree(terms)
 
@@ -78,28 +83,47 @@ class Formula(Cnf):
         return guard
 
     def require_overtaken(self, guard: int, winner: int, rival: int, confidence: Fraction) -> None:
-        """If `guard`, the rival beats the winner at y. The guard must imply that the winner wins at x so confidently."""
+        """If `guard`, the rival beats the winner at y. The guard must imply that the winner is this confident at x."""
         tie = int(rival > winner)
-        if MODE in ("direct", "both"):
-            self.require_sum(guard, self.score(rival, True), -self.score(winner, True), tie)
-        if MODE == "direct":
+        self.require_sum(guard, self.score(rival, True), -self.score(winner, True), tie)
+        votes = [x != y for block in (winner, rival) for _, x, y in self._block(block)]
+        if sum(votes) > _MOSTLY * len(votes):
             return
-        low, high = sorted((winner, rival))
-        change = self.change({low: 1, high: -1})
-        change = change if rival == low else -change
-        top = self.score(winner)
+        # This is implied: the votes that change must make up the lead that the confidence gives.
+        change = self.change({min(winner, rival): 1, max(winner, rival): -1})
+        change, top = -change if tie else change, self.score(winner)
         p, q = confidence.as_integer_ratio()
         for score in range(top.least, top.most + 1):
-            margin = max(score - score * (q - p) // p if p else 0, 1 - tie)
-            self.require(-guard, -top.at_least(score), change.at_least(margin + tie))
-        if MODE == "delta":
-            margin = self.add(self.score(low), -self.score(high))
-            self.require_sum(guard, change, margin if rival == low else -margin, tie)
+            lead = max(score - score * (q - p) // p if p else 0, 1 - tie)
+            self.require(-guard, -top.at_least(score), change.at_least(lead + tie))
 
     def _block(self, block: int) -> Iterable[tuple[int, int, int]]:
         """Each vote's axes, and its literals at x and y."""
         span = slice(block * self.space.network.block, (block + 1) * self.space.network.block)
-        return zip(self.space.supports[span], self._votes[0][span], self._votes[1][span], strict=True)
+        votes = zip(self.space.supports[span], self.space.netlist.outputs["votes"][span], strict=True)
+        return [(support, *self._signals[vote]) for support, vote in votes]
+
+    def _step(self, x: int, y: int) -> Unary:
+        """y − x, for the two literals of one signal."""
+        if x == y:
+            return Unary(0)
+        return self.add(_bit(y), -_bit(x)) if x > 0 else -self._step(-x, -y)
+
+    def _trace_changes(self) -> None:
+        """A cell rises or falls only if a pin moves in a way that can do that.
+
+        This is implied. But without it a solver must know a vote's value to see that the vote stays the same.
+        """
+        steps = [self._step(x, y) for x, y in self._signals]
+        for signal, (pins, table, *_) in self.space.netlist.numbered():
+            for sign in (1, -1):
+                causes = []
+                for place, pin in enumerate(pins):
+                    low, high = (tables.cofactor(table, len(pins), place, value) for value in (0, 1))
+                    causes += [
+                        _moves(steps[pin], way * sign) for way, can in ((1, high & ~low), (-1, low & ~high)) if can
+                    ]
+                self.require(-_moves(steps[signal], sign), *causes)
 
     def _tree(self, terms: Sequence[tuple[int, Unary]]) -> Unary:
         """The sum of terms, each after a mask of its axes."""
@@ -108,20 +132,14 @@ class Formula(Cnf):
             for (support, term), count in Counter(terms).items():
                 groups[support].append(_times(term, count))
             level = [(support, self.total(group)) for support, group in groups.items()]
-            if ORDER == "sort":
-                self._trees[key] = self.total(term for _, term in sorted(level, key=lambda t: t[0]))
-                return self._trees[key]
             while len(level) > 1:
                 level.sort(key=lambda term: -len(term[1].digits))
                 support, term = level.pop()
-                window = range(max(0, len(level) - 64), len(level))
-                best = min(
-                    window,
-                    key=lambda i: (
-                        ((level[i][0] ^ support).bit_count() + 1) * (len(level[i][1].digits) + len(term.digits) + 1)
-                    ),
-                )
-                other_support, other = level.pop(best)
+                costs = [
+                    ((mask ^ support).bit_count() + 1) * (len(other.digits) + len(term.digits) + 1)
+                    for mask, other in level[-_PARTNERS:]
+                ]
+                other_support, other = level.pop(costs.index(min(costs)) - len(costs))
                 level.append((support | other_support, self.add(term, other)))
             self._trees[key] = level[0][1] if level else Unary(0)
         return self._trees[key]
@@ -142,6 +160,10 @@ class Formula(Cnf):
 
 def _bit(literal: int) -> Unary:
     return Unary(int(literal == TRUE)) if literal in (TRUE, FALSE) else Unary(0, (literal,))
+
+
+def _moves(step: Unary, sign: int) -> int:
+    return step.at_least(1) if sign > 0 else -step.at_least(0)
 
 
 def _times(number: Unary, factor: int) -> Unary:

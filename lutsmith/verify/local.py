@@ -1,6 +1,6 @@
 """Robustness around rows: branch and bound, and SAT for the rows that it finds hard."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import count, islice
 from typing import Any
@@ -41,8 +41,10 @@ class Local:
         self.homes = self.space.cells(values)
         self.labels = reference.winners(Engine(network).scores(network.encoder.quantise(values)))
 
-    def decide(self, rows: Sequence[int], radius: float, clock: Clock) -> Iterator[tuple[int, np.ndarray | None]]:
-        """Each row as it is decided, with None if it is proved, or else an input that the reference labels otherwise."""
+    def decide(
+        self, rows: Sequence[int], radius: float, clock: Clock
+    ) -> Generator[tuple[int, np.ndarray | None], None, None]:
+        """Each row as it is decided: with None if it is proved, or with an input that gets another label."""
         if len(rows):  # Kernels are loaded here, so that each child need not.
             self._attempt(rows[0], radius, np.zeros(len(self.network.head.names), bool), 0, 0)
         with closing(in_child(lambda: self._rounds(rows, radius), clock)) as batches:
@@ -118,7 +120,7 @@ class Local:
                 if axis[cell]:
                     flag = formula.fresh(1) if axis[cell] <= budget else []
                     formula.require(-x.at_least(cell), x.at_least(cell + 1), *flag)
-                    paid |= {(column, cell): literal for literal in flag}
+                    paid.update(zip([(column, cell)], flag, strict=False))
         if paid:  # Costs are rounded down, which loses no counterexample. Those that it adds are excluded below.
             scale = 1 if self.norm == kernel.L0 else _COST_STEPS / budget
             builder = Builder(len(paid))

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, types
-from numba.extending import intrinsic
 
 from lutsmith.logic import tables
+from lutsmith.logic.engine_lanes import intrinsic
 from lutsmith.logic.netlist import FIRST_INPUT
 
 PROVED, REFUTED, UNKNOWN = range(3)
@@ -86,7 +86,7 @@ def price(buckets: Buckets, bounds: np.ndarray, row: np.ndarray, home: np.ndarra
 
 
 @njit(cache=True, inline="always")
-def _evaluate(pins: np.ndarray, table: np.ndarray, state: np.ndarray, signal: int) -> int:
+def _evaluate(pins: np.ndarray, table: np.ndarray, state: np.ndarray, signal: Any) -> int:
     address, possible = np.uint64(0), _ALL
     for pin in range(pins.shape[1]):
         value = state[pins[signal, pin]]
@@ -97,7 +97,7 @@ def _evaluate(pins: np.ndarray, table: np.ndarray, state: np.ndarray, signal: in
 
 
 @njit(cache=True, inline="always")
-def _record(bounds: np.ndarray, places: np.ndarray, votes: np.ndarray, signal: int, change: int) -> None:
+def _record(bounds: np.ndarray, places: np.ndarray, votes: np.ndarray, signal: Any, change: int) -> None:
     """Flip a signal's bits in `votes` (2, blocks * words), which holds the values and then the flags."""
     for entry in range(bounds[signal], bounds[signal + np.uint64(1)]):
         word, bit = places[entry] >> np.uint64(6), places[entry] & np.uint64(63)
@@ -154,7 +154,7 @@ def search(
                     tail += np.uint64(not queued[readers[entry]])
                     queued[readers[entry]] = True
 
-    def lead(rival: int) -> int:
+    def lead(rival: Any) -> int:
         """How many votes the rival must still gain."""
         result = int(rival > label)
         for word in range(words):

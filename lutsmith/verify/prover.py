@@ -1,9 +1,10 @@
 """Choosing an engine, and turning its answers into verdicts."""
 
 import math
+import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +12,20 @@ import numpy as np
 
 from lutsmith.errors import LutsmithError
 from lutsmith.verify import sat
+from lutsmith.verify.branch import Branching, TooLarge
 from lutsmith.verify.exhaustive import Exhaustive
 from lutsmith.verify.hunt import Hunt
 from lutsmith.verify.question import Pairs, Question
 from lutsmith.verify.space import Space
 from lutsmith.verify.worker import Clock, OutOfTime
 
-_FEW_INPUTS = 200_000  # To label this many is quicker than to search among them.
-_AT_ONCE_SECONDS = 1.0  # A pass that is this quick is made without trying SAT.
-_SAT_SHARE = 0.25  # Of the time that a longer pass would take.
+_FEW_INPUTS = 5_000_000  # To label this many is quicker than to search among them.
+_FIRST_SECONDS, _SECONDS_AN_INPUT = 0.3, 2e-9  # The search with bounds gets this long to show its pace.
+_LONG_SECONDS, _SAT_SHARE, _HOPELESS = 10.0, 0.2, 20
+
+
+class _PassIsQuicker(Exception):
+    pass
 
 
 class Failure(NamedTuple):
@@ -43,6 +49,10 @@ class Prover:
     @cached_property
     def exhaustive(self) -> Exhaustive:
         return Exhaustive(self.space)
+
+    @cached_property
+    def _branching(self) -> Branching:
+        return Branching(self.space)
 
     @cached_property
     def _hunt(self) -> Hunt:
@@ -70,22 +80,59 @@ class Prover:
         return self._hunt.find(question, self.clock)
 
     def _find(self, question: Question, proof: Path | None, first_slab: int) -> Pairs | None:
-        is_small = self.engine == "auto" and self.exhaustive.inputs <= _FEW_INPUTS
-        if not is_small and (pairs := self._search(question)) is not None:
-            return pairs
-        if self.engine == "sat" or proof:
-            seconds = math.inf
-        else:
-            seconds = 0 if self.engine == "exhaustive" else self.exhaustive.seconds(question, first_slab)
-        self.used = "sat"
-        if seconds > 2 * self.clock.left:
-            return sat.find(self.space, question, self.clock, proof)
-        if seconds > _AT_ONCE_SECONDS and not self._sat_is_slower:
-            with suppress(OutOfTime):
-                return sat.find(self.space, question, self.clock.share(_SAT_SHARE * seconds))
-            self._sat_is_slower = True
+        by_sat = self.engine == "sat" or proof is not None
+        if by_sat or (self.engine == "auto" and self.exhaustive.inputs > _FEW_INPUTS):
+            if (pairs := self._search(question)) is not None:
+                return pairs
+            if by_sat:
+                self.used = "sat"
+                return sat.find(self.space, question, self.clock, proof)
+            with suppress(_PassIsQuicker):
+                return self._by_bounds_or_sat(question, first_slab)
         self.used = "exhaustive"
         return self.exhaustive.find(question, self.clock, first_slab)
+
+    def _by_bounds_or_sat(self, question: Question, first_slab: int) -> Pairs | None:
+        """A plain pass takes a known time, and bounds soon show their pace. If both are long, SAT gets a turn."""
+        whole = cache(partial(self.exhaustive.seconds, question, first_slab))
+        spells, spent, done = self._branching.search(question), 0.0, 0.0
+
+        def by_bounds(seconds: float) -> Pairs | None:
+            nonlocal spent, done
+            self.used, start = "bounds", None
+            for done, pairs in spells:
+                if pairs is not None:
+                    return pairs
+                self.clock.tick(f"{done:.0%} of the branches")
+                start = start or time.process_time()  # The first spell also prepares, and may compile.
+                if done < 1 and time.process_time() - start > seconds:
+                    spent += time.process_time() - start
+                    raise OutOfTime
+            return None
+
+        try:
+            return by_bounds(min(_FIRST_SECONDS, min(self.exhaustive.inputs, 2**64) * _SECONDS_AN_INPUT))
+        except OutOfTime:
+            self.clock.tick()
+            rest = spent * (1 - done) / done if done else math.inf
+        except TooLarge:
+            rest = math.inf
+        seconds = min(rest, whole())
+        if seconds > _LONG_SECONDS and not self._sat_is_slower:
+            self.used = "sat"
+            if seconds > _HOPELESS * self.clock.left:
+                return sat.find(self.space, question, self.clock)
+            with suppress(OutOfTime):
+                return sat.find(self.space, question, self.clock.share(_SAT_SHARE * min(seconds, self.clock.left)))
+            self._sat_is_slower = True
+        if rest < whole():
+            with suppress(OutOfTime):
+                return by_bounds(whole())
+        self.clock.tick()
+        if whole() == math.inf:
+            self.used = "sat"
+            return sat.find(self.space, question, self.clock)
+        raise _PassIsQuicker
 
     def _worst(self, question: Question, pairs: Pairs | None) -> Failure | None:
         """The worst of these pairs, replayed through the reference from the user's units."""

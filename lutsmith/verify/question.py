@@ -1,6 +1,6 @@
 """What both engines are asked: is there an input x, with a neighbour y, for which something bad holds?
 
-A question says what is bad three times: on scores from the reference, as a circuit, and as clauses.
+A question says what is bad on scores from the reference, as a circuit and as clauses, and gives sums that bound it.
 """
 
 from abc import ABC, abstractmethod
@@ -21,11 +21,17 @@ from lutsmith.verify import sums
 from lutsmith.verify.formula import Formula
 from lutsmith.verify.space import Space
 
+_MOST_CLASSES = 10  # For bounds, which take a search for each pair of classes.
+
 Pairs = np.ndarray
 """Cells (2, pairs, axes): first those of x, then those of y."""
 
 Scores = Sequence[Sequence[int]]
 """The signals of each score, low bit first."""
+
+
+Sums = list[tuple[np.ndarray, np.ndarray, int]]
+"""Up to four sums, each as whole weights of the scores at x, weights of those at y, and a constant."""
 
 
 class Question(ABC):
@@ -42,6 +48,10 @@ class Question(ABC):
     @abstractmethod
     def encode(self, formula: Formula) -> list[int]:
         """Literals of which one can be made true exactly if (x, y) fails."""
+
+    def sums(self, space: Space) -> list[Sums] | None:
+        """Cases, such that at any pair that fails no sum of some case is negative. None if there are no useful ones."""
+        return None
 
     def premise(self) -> "Question | None":
         """The question that is failed by just the inputs x that this one speaks of, unless it speaks of all."""
@@ -121,6 +131,25 @@ class Wins(Question):
                 cases.append(case)
         return cases
 
+    def sums(self, space: Space) -> list[Sums] | None:
+        (p, q), count = self._least_confidence(space), len(space.network.head.names)
+        if count > _MOST_CLASSES:
+            return None
+        unit, none, cases = np.eye(count, dtype=np.int64), np.zeros(count, np.int64), []
+        for winner in self.classes:
+            confident = q * unit[winner] - p
+            leads = {d: (unit[winner] - unit[d], none, -(d < winner)) for d in range(count) if d != winner}
+            if not self.then_loses:
+                cases.append([(confident, none, 0), (unit[winner], none, -(p > 0)), *leads.values()][:4])
+                continue
+            for rival, lead in leads.items():
+                gain, tie = unit[rival] - unit[winner], -(rival > winner)
+                # In the third sum, a vote that is the same at x and y all but cancels.
+                both = (2 * confident, q * gain, q * tie) if 2 * p > q else (lead[0], gain, -1)
+                fourth = (3 * confident, 2 * q * gain, 2 * q * tie) if 2 * p > q else lead
+                cases.append([(confident, none, 0), (none, gain, tie), both, fourth])
+        return cases
+
     def premise(self) -> Question:
         return replace(self, then_loses=False)
 
@@ -151,6 +180,9 @@ class Exceeds(Question):
         formula.require_among(case, formula.score(0), np.array(self.words) > self.limit)
         return [case]
 
+    def sums(self, space: Space) -> list[Sums]:
+        return _runs(np.flatnonzero(np.array(self.words) > self.limit), 1, 0)
+
     def severity(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.array(self.words)[own[:, 0]]
 
@@ -165,6 +197,12 @@ class Jumps(Question):
 
     words: tuple[int, ...]
     limit: int
+
+    def _changes(self) -> np.ndarray:
+        """The changes of the score that can raise the word too much."""
+        words = np.array(self.words)
+        scores, moved = np.nonzero(words - words[:, None] > self.limit)
+        return np.unique(moved - scores)
 
     def _sides(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each word, the scores that give at most it, and those that give too much more."""
@@ -190,12 +228,13 @@ class Jumps(Question):
             formula.require_among(cases[-1], formula.score(0, moved=True), high)
         formula.require(-jumps, *cases)
         # What follows is implied. It lets the solver bound the votes that change without counting the others.
-        words = np.array(self.words)
-        scores, moved = np.nonzero(words - words[:, None] > self.limit)
-        possible = np.isin(np.arange(-len(words), len(words) + 1), moved - scores)
-        change = formula.change({0: 1})
-        formula.require_among(jumps, change.plus(len(words)), possible)
+        most = len(self.words)
+        possible = np.isin(np.arange(-most, most + 1), self._changes())
+        formula.require_among(jumps, formula.change({0: 1}).plus(most), possible)
         return [jumps]
+
+    def sums(self, space: Space) -> list[Sums]:
+        return _runs(self._changes(), -1, 1)
 
     def severity(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.array(self.words)[other[:, 0]] - np.array(self.words)[own[:, 0]]
@@ -203,6 +242,13 @@ class Jumps(Question):
     def beyond(self, own: np.ndarray, other: np.ndarray) -> Question | None:
         reached = self.words[other[0]] - self.words[own[0]]
         return replace(self, limit=reached) if reached < max(self.words) - min(self.words) else None
+
+
+def _runs(values: np.ndarray, own: int, other: int) -> list[Sums]:
+    """A case for each run of these sorted values of `own` * (score at x) + `other` * (score at y)."""
+    x, y = np.array([own]), np.array([other])
+    runs = np.split(values, np.flatnonzero(np.diff(values) > 1) + 1) if len(values) else []
+    return [[(x, y, -int(run[0])), (-x, -y, int(run[-1]))] for run in runs]
 
 
 def _ranks(scores: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ TIME_LIMIT = 600.0
 
 @dataclass(frozen=True)
 class Proof:
-    """`claim` is the property in words, `digest` names the model, and `reason` says why a verdict is unknown, vacuous or trivial."""
+    """`claim` is the property in words, and `reason` says why a verdict is unknown, vacuous or trivial."""
 
     claim: str
     digest: str | None

@@ -78,7 +78,7 @@ class Breaks(Question):
 
         def signal(atom: Atom) -> int:
             if atom.column is None:
-                return reduce(either, [wins[index] for index in np.flatnonzero(atom.holds)], ZERO)
+                return reduce(either, [wins[index] for index in np.flatnonzero(atom.holds).tolist()], ZERO)
             return space.among(builder, atom.column, atom.holds)
 
         return builder.invert(_fold(self.rule, signal, builder.invert, either))
@@ -112,7 +112,7 @@ def bind(text: str, network: Network) -> tuple[Breaks, list[Axis], dict[int, np.
     """A rule's question, and the axes and marks of the space that it must be asked in."""
     tree, features = parse(text), network.encoder.features
     columns = {test: _column(test, network) for test in _leaves(tree)}
-    cuts = defaultdict(list)
+    cuts: dict[int, list[float]] = defaultdict(list)
     for test, column in columns.items():
         if column is not None and features[column].kind != "category" and test.operator != "missing":
             value = names.value(features[column], test.word)

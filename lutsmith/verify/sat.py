@@ -1,6 +1,5 @@
 """The SAT engine: Kissat and CaDiCaL, through python-sat, in a child process."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -23,7 +22,7 @@ KISSAT, CADICAL = "kissat404", "cadical195"
 
 def solve(cnf: Cnf, proof: Path | None = None) -> list[int] | None:
     """A solution, or None if there is none; then `proof` gets the reason, as DRAT. It runs in this process."""
-    with Solver(CADICAL if proof else os.environ.get("SOLVER", KISSAT), cnf.clauses, with_proof=bool(proof)) as solver:
+    with Solver(CADICAL if proof else KISSAT, cnf.clauses, with_proof=bool(proof)) as solver:
         answer = solver.solve()
         if answer is True:
             return solver.get_model()

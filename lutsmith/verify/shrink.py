@@ -26,7 +26,7 @@ from lutsmith.verify.worker import Clock, OutOfTime, in_child
 _SCRIPTS = (
     "&get -n; &fraig -x -C 200; &put; resub -l -K 6; rewrite -l; resub -l -K 8 -N 2; refactor -l; rewrite -lz",
     "balance -l; resub -l -K 10 -N 2; rewrite -lz; refactor -lz; resub -lz -K 12 -N 2; rewrite -l",
-    "&get -n; &dch; &if -a -K 4; &mfs; &st; &put; dc2 -l; resub -l -K 10 -N 2; rewrite -lz; resub -l -K 8 -N 2",
+    "dch -f; if -a -K 4; strash; dc2 -l; resub -l -K 10 -N 2; rewrite -lz",
 )
 _LEAST_GAIN = 0.005  # Of a whole round of scripts.
 _PATTERNS, _CONFLICTS = 4096, 50

@@ -38,7 +38,8 @@ class Witness:
         rows: list[Sequence[object]] = [("", "x", "y", "")]
         for name, x, y in zip(self.features, self.x, self.y, strict=True) if self.pixels is None else ():
             rows.append((name, *("(missing)" if value is None else value for value in (x, y)), "<-" * (x != y)))
-        rows.append(("answer", *self.answers, ""))
+        answers = self.answers if self.confidences else [" ".join(f"{v:.4g}" for v in row) for row in self.answers]
+        rows.append(("answer", *answers, ""))
         if self.confidences:
             rows += ("scores", *self.scores, ""), ("confidence", *self.confidences, "")
         return rows if self.differing else [row[:2] for row in rows]

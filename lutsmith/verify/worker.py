@@ -11,7 +11,7 @@ import signal
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 from lutsmith.errors import InputError
@@ -61,17 +61,25 @@ class Clock:
             raise OutOfTime(f"the time limit of {self.limit:g} s ran out")
 
 
-def in_child(work: Callable[[], Iterable[Any]], clock: Clock) -> Iterator[Any]:
+def in_child(work: Callable[[], Iterable[Any]], clock: Clock) -> Generator[Any, None, None]:
     """The JSON values that `work` yields in a copy of this process. Close the iterator to end that early."""
     clock.tick()
     reader, writer = os.pipe()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # About threads: the child takes none of their locks.
-        child = os.fork()
-    if not child:
-        _serve(work, writer, clock.left)
+    # Ctrl-C waits until the parent is ready to end the child, and the child never takes it.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    child = None
     try:
-        os.close(writer)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter(
+                    "ignore", DeprecationWarning
+                )  # About threads, whose locks the child leaves alone.
+                child = os.fork()
+            if not child:
+                _serve(work, writer, clock.left)
+        finally:
+            os.close(writer)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         pending = bytearray()
         while True:
             clock.tick()
@@ -89,17 +97,17 @@ def in_child(work: Callable[[], Iterable[Any]], clock: Clock) -> Iterator[Any]:
                         raise Undecided(f"the solver failed: {value}")
                     yield value
     finally:
-        with contextlib.suppress(ProcessLookupError, ChildProcessError):
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+        if child:
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
         os.close(reader)
 
 
 def _serve(work: Callable[[], Iterable[Any]], writer: int, seconds: float) -> None:
     try:
-        # Ctrl-C is the parent's to handle. Should the parent be killed outright, the child must still end.
-        os.setpgid(0, 0)
         gc.disable()  # A collection would copy every page that holds one of the parent's objects.
+        # Should the parent be killed outright, the child must still end.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(math.ceil(max(0, seconds)) + 2)

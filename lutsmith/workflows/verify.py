@@ -122,7 +122,7 @@ def _keeps_label(
     check_steps(steps)
     if (confidence is None) != tightest:
         raise InputError("give either --confidence K or --tightest")
-    least, network = _fraction(confidence or 0), classifier(model)
+    least, network = _fraction(0 if confidence is None else confidence), classifier(model)
     own = axes(network.encoder)
     moves = {column: axis.within(steps) for column, axis in enumerate(own) if steps and axis.is_numeric}
     changes, apart = [f"each number moves across at most {steps} threshold{'s' * (steps != 1)}"], None
@@ -184,22 +184,20 @@ def _prove(
             asked = question.beyond(*failure.scores)
         if asked and settings.dimacs:
             result = replace(result, dimacs=files.write_file(settings.dimacs, sat.formula(space, asked).dimacs()))
-        if asked and (settings.drat or not tightest):
-            drat = Path(settings.drat) if settings.drat else None
-            if failure := prover.failure(asked, drat):
-                result = replace(result, witness=witness(network, space.axes, failure.values))
-            else:
-                result = replace(result, drat=drat)
-        result = replace(result, engine=prover.used)
         premise = asked and asked.premise()
         if values is not None:
             result = replace(result, rows=len(values), covered=_share(space, premise, values) if asked else 0.0)
-        if result.witness:
-            result = replace(result, verdict="refuted")
-        elif premise and not prover.failure(premise):
+        # The premise is about one input, and so the easier question.
+        is_vacuous = premise and not tightest and not prover.failure(premise)
+        if asked and (settings.drat or not (tightest or is_vacuous)):
+            drat = Path(settings.drat) if settings.drat else None
+            if found := prover.failure(asked, drat):
+                result = replace(result, witness=witness(network, space.axes, found.values))
+            else:
+                result = replace(result, drat=drat)
+        result = replace(result, verdict="refuted" if result.witness else "proved", engine=prover.used)
+        if is_vacuous:
             result = replace(result, verdict="vacuous", reason="no input meets the premise")
-        else:
-            result = replace(result, verdict="proved")
         if about is not None and about not in space.used and result.verdict != "vacuous":
             result = replace(result, reason=f'"{network.encoder.names[about]}" is unused: no score depends on it')
         if isinstance(result, Tightest) and result.witness:

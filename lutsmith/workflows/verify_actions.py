@@ -126,7 +126,7 @@ def verify_noise(
     moves = {column: axis.within(steps) for column, axis in enumerate(own)}
     subject = f'action "{head.names[outputs[0]]}"' if action is not None else "each action"
     amount = "its worst change" if change is None else f"{change:g}"
-    claim = f"{subject} moves by at most {amount} when each observation crosses at most {steps} threshold{'s' * (steps != 1)}"
+    claim = f"{subject} moves by at most {amount} when each observation crosses at most {steps} of its thresholds"
     worst = {head.names[i]: 0.0 for i in outputs}
     result = Noise(claim, network.digest, worst_change=worst if tightest else None)
     with attempt("Proving", time_limit) as state:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import lutsmith
 from lutsmith.model import reference
-from lutsmith.verify import exhaustive, hunt
+from lutsmith.verify import exhaustive, hunt, prover
 from tests.brute_force import Everything, verdict
 from tests.networks import networks
 
@@ -19,11 +19,14 @@ seeds = st.integers(0, 2**32).map(np.random.default_rng)
 few = settings(max_examples=20, phases=[Phase.generate], suppress_health_check=settings().suppress_health_check)
 
 
-@pytest.fixture(params=["sat", "exhaustive", "exhaustive in loops", "auto"])
+@pytest.fixture(params=["sat", "exhaustive", "exhaustive in loops", "auto by bounds"])
 def engine(request, monkeypatch):
-    """SAT runs without the search, which would find the counterexamples that a wrong formula hides."""
-    if request.param == "sat":
-        monkeypatch.setattr(hunt.Hunt, "find", lambda *_: None)
+    """SAT and the bounds run without the search, which would find the counterexamples that a fault of theirs hides."""
+    monkeypatch.setattr(hunt.Hunt, "find", lambda *_: None)
+    if request.param == "auto by bounds":
+        monkeypatch.setattr(prover, "_FEW_INPUTS", 0)
+        monkeypatch.setattr(prover, "_SECONDS_AN_INPUT", 1)
+        monkeypatch.setattr(prover, "_FIRST_SECONDS", 60)
     if request.param == "exhaustive in loops":  # Small spaces are then laid out as large ones are.
         monkeypatch.setattr(exhaustive, "_LANE_INPUTS", 2)
         monkeypatch.setattr(exhaustive, "_SLAB_INPUTS", 2)

@@ -13,7 +13,7 @@ from lutsmith.model import limits
 __all__ = ["Aig", "encode", "from_netlist", "is_aiger", "parse", "read"]
 
 _VARIABLES = 20_000_000
-_SYMBOL = re.compile(r"([io])(\d{1,9}) (.*)")
+_SYMBOL = re.compile(r"([io])(\d{1,9}) ?(.*)")
 
 
 def is_aiger(path: object) -> bool:
@@ -56,7 +56,8 @@ def read(path: PathLike) -> Aig:
 
 def parse(content: bytes) -> Aig:
     """The circuit in the contents of a file."""
-    file = io.BytesIO(content.removeprefix("\ufeff".encode()).lstrip())
+    content = content.removeprefix("\ufeff".encode()).lstrip()
+    file = io.BytesIO(re.sub(rb"\r\n?", b"\n", content) if content.startswith(b"aag") else content)
     form = file.read(3)
     if form not in (b"aig", b"aag"):
         raise InputError('not an AIGER file: it does not begin with "aig" or "aag"')
@@ -82,7 +83,7 @@ def parse(content: bytes) -> Aig:
             raise InputError(f"an output reads literal {max(results)}, which nothing defines")
     names: dict[str, dict[int, str]] = {"i": {}, "o": {}}
     for line in file:
-        text = line.decode(errors="replace").rstrip("\r\n")
+        text = line.decode(errors="replace").strip()
         if text.startswith("c"):
             break
         if (symbol := _SYMBOL.fullmatch(text)) and int(symbol[2]) < (inputs if symbol[1] == "i" else outputs):

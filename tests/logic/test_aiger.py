@@ -13,7 +13,10 @@ PAIRS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], np.uint8)
 HALF_ADDER = b"aag 7 2 0 2 3\n2\n4\n6\n12\n6 13 15\n12 2 4\n14 3 5\ni0 x\ni1 y\no0 s\no1 c\nc\nhalf adder\n"
 
 
-@pytest.mark.parametrize("content", [HALF_ADDER, b"\xef\xbb\xbf" + HALF_ADDER.replace(b"\n", b" \r\n", 8) + b"\n"])
+@pytest.mark.parametrize(
+    "content",
+    [HALF_ADDER, b"\xef\xbb\xbf" + HALF_ADDER.replace(b"\n", b" \r\n") + b"\n", HALF_ADDER.replace(b"\n", b"\r")],
+)
 def test_gates_may_come_in_any_order(content):
     graph = aiger.parse(content)
     assert graph.netlist().evaluate(PAIRS)["outputs"].tolist() == [[0, 0], [1, 0], [1, 0], [0, 1]]

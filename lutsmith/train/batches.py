@@ -52,6 +52,8 @@ class Warper:
             self.rng.integers(len(self.maps), size=batch.shape[1] // LANES),
         )
         inputs.warp(self.image.height, batch, self.maps, picks, len(self.image.planes), out)
+        features = self.image.height * self.image.width * len(self.image.planes)
+        out[features:] = 0
         return out
 
 

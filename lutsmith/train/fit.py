@@ -21,6 +21,7 @@ from lutsmith.train.stage import Mode
 
 _MOST_REPORTS = 60
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+_MOST_THREADS = 8
 _CELLS_A_THREAD = 400 * 128  # With fewer nodes times samples, sharing a step costs more than it saves.
 
 
@@ -52,9 +53,7 @@ def train(learner: Learner, saved: Path | None = None, budget: Budget | None = N
     if recipe.distil:
         learner.hire_teacher()
     run = _resume(learner, saved) if saved and saved.exists() else Run()
-    threads = recipe.threads or min(
-        numba.config.NUMBA_NUM_THREADS, 8, max(1, learner.nodes * learner.batch // _CELLS_A_THREAD)
-    )
+    threads = recipe.threads or _threads_for(learner.nodes * learner.batch)
     stride, last_saved = -(-recipe.epochs // _MOST_REPORTS), time.monotonic()
     try:
         with launch.threads(threads), progress(f"Training {learner.nodes:,} nodes", recipe.epochs) as update:
@@ -79,6 +78,15 @@ def train(learner: Learner, saved: Path | None = None, budget: Budget | None = N
         saved.unlink(missing_ok=True)
     samples = recipe.epochs * learner.epoch_steps * learner.batch
     return Trained(_best_network(learner, run), run.history, samples / run.seconds)
+
+
+def _threads_for(cells: int) -> int:
+    wanted = min(cells // _CELLS_A_THREAD, numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)
+    if wanted < 2:
+        return 1
+    import joblib  # Unlike numba, it knows a container's quota, which spinning helpers would use up.
+
+    return min(wanted, joblib.cpu_count())
 
 
 def _learn(learner: Learner, epochs: range, update: Update, note: str) -> list[tuple[float, float]]:

@@ -81,7 +81,7 @@ class Squash(Stage):
     def forward(self, x: np.ndarray, work: Workspace) -> np.ndarray:
         if work.mode is Mode.FROZEN:
             return x
-        work.kept[self], y = x, work.output(self, x, len(x), np.float32)
+        work.kept[self], y = x, work.array(self, x.shape)
         soft.squash(len(x), x, self.gain, x, y, back=False)
         return y
 

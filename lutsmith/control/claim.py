@@ -42,6 +42,14 @@ class Claim(Options):
             raise InputError("a goal and its number of steps go together")
         return self
 
+    def __str__(self) -> str:
+        def ranges(box: Box) -> str:
+            return " and ".join(f"{name} in [{low:g}, {high:g}]" for name, (low, high) in box.items())
+
+        when = f"from step {self.steps} on" if self.stay else f"at some step up to {self.steps}"
+        parts = [f"{ranges(self.safe)} for ever"] * bool(self.safe) + [f"{ranges(self.goal)} {when}"] * bool(self.goal)
+        return f"from {ranges(self.start)}: {', and '.join(parts)}"
+
 
 # The nearest float to π lies below it, so the next one up makes the start set cover every angle.
 _HALF_TURN = math.nextafter(math.pi, 4)

@@ -17,7 +17,7 @@ from lutsmith.control.prove import Outcome, prove
 from lutsmith.control.refute import Verdicts
 from lutsmith.model import Network, ValueHead
 
-_CELLS = 3_000_000
+_FIRST_CELLS, _CELLS = 50_000, 2_000_000
 _SAMPLES = 8192
 _ROUNDS = 6
 _STILL = 1e-3  # A stall moves by less than this share of the states' range in a step.
@@ -43,9 +43,15 @@ def feedback(network: Network, plant: Plant, claims: Sequence[Claim]) -> Feedbac
     """Try the claims in turn. There is no time limit, so that a run does not depend on the machine's speed."""
     loop, rng = ClosedLoop(network, plant), np.random.default_rng(0)
     for count, claim in enumerate(claims):
-        outcome = prove(loop, claim, cells=_CELLS)
+        outcome, still = prove(loop, claim, cells=_FIRST_CELLS), np.empty(0)
+        if outcome.verdict != "proved" and claim.goal:
+            still = stalls(loop, claim, outcome.visited, rng)
+        if outcome.verdict == "unknown" and not len(still):
+            outcome = prove(loop, claim, cells=_CELLS)
         if outcome.verdict != "proved":
-            return Feedback(count, outcome.hard_starts, _lessons(loop, claim, outcome, rng) if claim.goal else [])
+            return Feedback(
+                count, outcome.hard_starts, _lessons(loop, claim, outcome, still, rng) if claim.goal else []
+            )
     return Feedback(len(claims))
 
 
@@ -65,9 +71,10 @@ def stalls(loop: ClosedLoop, claim: Claim, box: np.ndarray, rng: np.random.Gener
     return kept[still & (loop.excess(claim.goal, kept, kept) > 0)][:_MOST_STALLS]
 
 
-def _lessons(loop: ClosedLoop, claim: Claim, outcome: Outcome, rng: np.random.Generator) -> list[Lesson]:
+def _lessons(
+    loop: ClosedLoop, claim: Claim, outcome: Outcome, still: np.ndarray, rng: np.random.Generator
+) -> list[Lesson]:
     """Lessons for the stalls, and for the last states of a trajectory that has missed the goal."""
-    still = stalls(loop, claim, outcome.visited, rng)
     missed = outcome.witness and outcome.witness.reason != Verdicts.REASONS[1] and not len(still)
     states = np.array(outcome.witness.states[-_LAST_STATES:]) if outcome.witness and missed else still
     head, lessons = loop.network.head, []

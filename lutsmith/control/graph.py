@@ -47,13 +47,13 @@ class Numbering:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """`cells` (cells, states) are grid coordinates, and the first `starts` of them cover the start set.
+    """`cells` (cells, states) are grid coordinates, and paths start in the first ones, by the steps in `entered`.
 
     The cells that can follow cell i are `edges[offsets[i] : offsets[i + 1]]`.
     """
 
     cells: np.ndarray
-    starts: int
+    entered: np.ndarray
     offsets: np.ndarray
     edges: np.ndarray
 
@@ -62,14 +62,28 @@ class Graph:
 
         Paths end in the cells that `stop` marks.
         """
-        return _latest(self.starts, self.offsets, self.edges, np.zeros(len(self.cells), bool) if stop is None else stop)
+        return _latest(
+            self.entered, self.offsets, self.edges, np.zeros(len(self.cells), bool) if stop is None else stop
+        )
+
+    def entries(self, latest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cells through which paths come among those that have no last step, and the last step at which they do."""
+        steps = np.full(len(latest), -1, np.int32)
+        steps[: len(self.entered)] = self.entered
+        before = np.repeat(latest, np.diff(self.offsets))
+        crossing = (before < NEVER) & (latest[self.edges] == NEVER)
+        np.maximum.at(steps, self.edges[crossing], before[crossing] + 1)
+        chosen = (steps >= 0) & (latest == NEVER)
+        return self.cells[chosen], steps[chosen]
 
 
-def explore(low: np.ndarray, high: np.ndarray, successors: Successors, limit: int, most_edges: int) -> Graph | None:
-    """All that can be reached from the box of cells from `low` to `high`, or None if `successors` gives up."""
-    numbering, done = Numbering(len(low), limit), 0
+def explore(
+    low: np.ndarray, high: np.ndarray, steps: np.ndarray, successors: Successors, limit: int, most_edges: int
+) -> Graph | None:
+    """All that can be reached from disjoint boxes of cells, entered by `steps`. None if `successors` gives up."""
+    numbering, done = Numbering(low.shape[1], limit), 0
     offsets, edges = np.zeros(limit + 1, np.int64), np.empty(most_edges, np.int32)
-    starts = len(numbering.cover(low[None], high[None])[1])
+    entered = np.repeat(steps, numbering.cover(low, high)[0]).astype(np.int32)
     while len(chunk := numbering.cells[done : done + _CELLS_A_CHUNK]):
         if (boxes := successors(chunk)) is None:
             return None
@@ -79,7 +93,7 @@ def explore(low: np.ndarray, high: np.ndarray, successors: Successors, limit: in
             raise TooLarge
         offsets[done + 1 : done + 1 + len(chunk)], edges[offsets[done] : ends[-1]] = ends, numbers
         done += len(chunk)
-    return Graph(numbering.cells, starts, offsets[: done + 1], edges[: offsets[done]])
+    return Graph(numbering.cells, entered, offsets[: done + 1], edges[: offsets[done]])
 
 
 @numba.njit(cache=True, inline="always")
@@ -138,11 +152,12 @@ def _cover(
 
 
 @numba.njit(cache=True)
-def _latest(starts: int, offsets: np.ndarray, edges: np.ndarray, stop: np.ndarray) -> np.ndarray:
+def _latest(entered: np.ndarray, offsets: np.ndarray, edges: np.ndarray, stop: np.ndarray) -> np.ndarray:
     """Longest paths, by taking cells in topological order. What is never taken lies on or after a cycle."""
     waiting, latest = np.zeros(len(stop), np.int32), np.full(len(stop), -1, np.int32)
+    starts = len(entered)
     queue, taken, queued = np.arange(len(stop)).astype(np.int32), 0, starts
-    latest[:starts] = 0
+    latest[:starts] = entered
     while taken < queued:
         cell = queue[taken]
         taken += 1

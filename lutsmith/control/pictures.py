@@ -5,17 +5,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib import rc_context
+from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
 from lutsmith.control.claim import OPEN, Claim
+from lutsmith.control.graph import NEVER
 from lutsmith.errors import InputError
 from lutsmith.files import PathLike, check_output, replacing
 
 if TYPE_CHECKING:
-    from lutsmith.control.prove import Outcome
+    from lutsmith.control.prove import Outcome, Region
 
 PLOTS = ".png", ".svg", ".pdf"
 _MOST_LINES = 12
@@ -68,18 +70,11 @@ def draw_proof(path: Path, states: Sequence[str], claim: Claim, outcome: "Outcom
     """The invariant or the counterexample, in the plane of the first two states, with the claim's sets."""
     figure = Figure((7.5, 5), layout="constrained")
     axes = figure.subplots()
-    if region := outcome.region:
-        cells = np.column_stack([region.cells, np.zeros(len(region.cells), np.int32)])[:, :2]
-        corner, widths = cells.min(axis=0), np.append(region.widths, 1)[:2]
-        merged = np.ptp(cells, axis=0) // _PIXELS + 1
-        pixels = (cells - corner) // merged
-        latest = np.full(pixels.max(axis=0) + 1, -1)
-        np.maximum.at(latest, tuple(pixels.T), region.latest)
-        low, high = corner * widths, (corner + merged * latest.shape) * widths
-        top = max(1, latest[latest < np.iinfo(region.latest.dtype).max].max(initial=0))
-        shown = np.ma.masked_less(np.minimum(latest, top + 1), 0).T
-        image = axes.imshow(shown, origin="lower", aspect="auto", extent=(low[0], high[0], low[1], high[1]), vmax=top)
-        image.set_cmap(image.get_cmap().with_extremes(over="crimson"))
+    top = max([1, *(region.latest[region.latest < NEVER].max(initial=0) for region in outcome.regions)])
+    for region in outcome.regions:
+        if len(region.cells):
+            image = _draw_region(axes, region, top)
+    if outcome.regions:
         figure.colorbar(image, extend="max", label="last step at which the plant can be here (red: for ever)")
     if outcome.witness:
         trajectory = np.array(outcome.witness.states)
@@ -93,12 +88,24 @@ def draw_proof(path: Path, states: Sequence[str], claim: Claim, outcome: "Outcom
     _save(figure, path)
 
 
+def _draw_region(axes: Axes, region: "Region", top: int) -> AxesImage:
+    cells = np.column_stack([region.cells, np.zeros(len(region.cells), np.int32)])[:, :2]
+    corner, widths, merged = cells.min(axis=0), np.append(region.widths, 1)[:2], np.ptp(cells, axis=0) // _PIXELS + 1
+    pixels = (cells - corner) // merged
+    latest = np.full(pixels.max(axis=0) + 1, -1, np.int32)
+    np.maximum.at(latest, tuple(pixels.T), np.minimum(region.latest, top + 1))
+    (left, bottom), (right, up) = corner * widths, (corner + merged * latest.shape) * widths
+    shown, colours = np.ma.masked_less(latest, 0).T, colormaps["viridis"].with_extremes(over="crimson")
+    place = left, right, bottom, up
+    return axes.imshow(shown, colours, vmin=0, vmax=top, origin="lower", aspect="auto", extent=place)
+
+
 def _draw_sets(axes: Axes, states: Sequence[str], claim: Claim) -> None:
     sets = {"start": (claim.start, "black"), "safe": (claim.safe, "darkorange"), "goal": (claim.goal, "limegreen")}
     views = []
-    for name, view in zip([*states, None][:2], (axes.get_xlim(), axes.get_ylim()), strict=True):
+    for name, view in zip([*states, None][:2], (axes.dataLim.intervalx, axes.dataLim.intervaly), strict=True):
         ends = np.array([*view, *(end for box, _ in sets.values() for end in box.get(name or "", ()))])
-        ends = ends[abs(ends) < OPEN]
+        ends = np.append(ends[abs(ends) < OPEN], [] if (abs(ends) < OPEN).sum() > 1 else [0, 1])
         views.append((name or "", ends.min() - 0.05 * np.ptp(ends), ends.max() + 0.05 * np.ptp(ends)))
     for label, (box, colour) in sets.items():
         (left, right), (bottom, top) = (np.clip(box.get(name, (low, high)), low, high) for name, low, high in views)

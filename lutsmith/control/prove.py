@@ -8,13 +8,14 @@ neither is made finer, in turns with a search for a counterexample.
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from lutsmith.control import graph
-from lutsmith.control.claim import Claim
+from lutsmith.control.claim import Box, Claim
 from lutsmith.control.loop import ClosedLoop, TooCoarse
 from lutsmith.control.refute import Hunt, Witness, witness
 
@@ -24,22 +25,28 @@ _FEW_CELLS = 4096
 _EDGES_A_CELL = 16
 _SPREAD = 8
 _EMPTIEST = 4
-_LAST_ROUNDS = 4
+_LAST_ROUNDS = 2
+_MOST_GRIDS = 6
 _FARTHEST_CELL = 2**30
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """The invariant. Cell c holds the states from c * widths to (c + 1) * widths, at no step after `latest`."""
+    """Part of the invariant. Cell c spans c * widths to (c + 1) * widths, and is met at no step after `latest`."""
 
     cells: np.ndarray
     widths: np.ndarray
     latest: np.ndarray
 
-    def bounds(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The range (states, 2) of each state over some cells."""
-        cells = self.cells[chosen]
-        return np.stack([cells.min(axis=0), cells.max(axis=0) + 1], axis=1) * self.widths[:, None]
+
+def bounds(regions: Sequence[Region], since: int = 0) -> np.ndarray:
+    """The range (states, 2) of each state from a step on."""
+    ends = [
+        np.stack([cells.min(axis=0), cells.max(axis=0) + 1]) * region.widths
+        for region in regions
+        if len(cells := region.cells[region.latest >= since])
+    ]
+    return np.stack([np.min(ends, axis=(0, 1)), np.max(ends, axis=(0, 1))], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,7 @@ class Outcome:
 
     verdict: Literal["proved", "refuted", "unknown"]
     reason: str = ""
-    region: Region | None = None
+    regions: tuple[Region, ...] = ()
     settles_by: int | None = None
     witness: Witness | None = None
     hard_starts: list[list[float]] = field(default_factory=list)
@@ -80,10 +87,11 @@ def prove(
     # A grid cuts the box around the trajectories into `spanned` cells, of which it may reach few, or spread beyond.
     spanned = first = min(_FIRST_SIDE**axes, _FEW_CELLS)
     while time.monotonic() < deadline and spanned <= max(first, _EMPTIEST**axes * cells):
-        if refuted := refutation(spanned == first or spanned > _FEW_CELLS):
+        if refuted := refutation(spanned == first or spanned > 16 * _FEW_CELLS):
             return refuted
+        room = min(cells, _SPREAD * spanned)
         try:
-            if proved := _on_grid(loop, claim, hunt.widths(spanned), min(cells, _SPREAD * spanned), cells, deadline):
+            if proved := _on_grid(loop, claim, hunt.widths(spanned), hunt.visited, room, cells, deadline):
                 return proved
         except TooCoarse:
             pass
@@ -97,36 +105,59 @@ def prove(
 
 
 def _on_grid(
-    loop: ClosedLoop, claim: Claim, widths: np.ndarray, room: int, cells: int, deadline: float
+    loop: ClosedLoop, claim: Claim, widths: np.ndarray, visited: np.ndarray, room: int, cells: int, deadline: float
 ) -> Outcome | None:
-    """Try for a proof on one grid. Its widths are powers of two, so that cells' corners and numbers are exact."""
+    """Try for a proof on one grid. Its widths are powers of two, so that cells' corners and numbers are exact.
 
-    def leaves(box: dict, cells: np.ndarray) -> np.ndarray:
+    Where the graph's cycles leave the goal, the part of it that never ends is done again, on finer and finer grids.
+    """
+
+    # Enclosures that go a whole turn further than any trajectory would go on spinning.
+    fence = visited + np.outer([-1, 1], np.where(np.isin(loop.plant.states, loop.plant.angles), 2 * np.pi, np.inf))
+
+    def leaves(box: Box, cells: np.ndarray) -> np.ndarray:
         return ~(loop.excess(box, cells * widths, (cells + 1) * widths) <= 0)
 
     def successors(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         if leaves(claim.safe, cells).any() or time.monotonic() > deadline:
             return None
         rows, low, high = loop.enclose(cells * widths, (cells + 1) * widths)
+        if (low < fence[0]).any() or (high > fence[1]).any():
+            return None
         low, high = _cell(low, widths), _cell(high, widths)
-        bounded = (abs(low) < _FARTHEST_CELL).all() and (abs(high) < _FARTHEST_CELL).all()
-        return (rows, low, high) if bounded else None
+        return (rows, low, high) if _is_near(low) and _is_near(high) else None
 
-    start = _cell(np.array([claim.start[name] for name in loop.plant.states]).T, widths)
-    if not (abs(start) < _FARTHEST_CELL).all():
-        raise graph.TooLarge
-    reached = graph.explore(start[0], start[1], successors, room, cells * _EDGES_A_CELL)
-    if reached is None:
-        return None
-    region = Region(reached.cells, widths, reached.latest())
-    if claim.steps is None:
-        return Outcome("proved", region=region)
-    outside = np.concatenate([leaves(claim.goal, part) for part in np.array_split(reached.cells, 64)])
-    latest = region.latest if claim.stay else reached.latest(stop=~outside)
-    settles_by = int(latest[outside].max(initial=-1)) + 1
-    if settles_by > claim.steps:
-        return None
-    return Outcome("proved", region=region, settles_by=settles_by)
+    low, high = _cell(np.array([claim.start[name] for name in loop.plant.states]).T[:, None], widths)
+    steps, regions, settles_by = np.zeros(1), list[Region](), 0
+    while _is_near(low) and _is_near(high) and len(regions) < _MOST_GRIDS:
+        try:
+            reached = graph.explore(low, high, steps, successors, room, cells * _EDGES_A_CELL)
+        except graph.TooLarge:
+            if regions:
+                return None
+            raise
+        if reached is None:
+            return None
+        latest = reached.latest()
+        if claim.steps is None:
+            return Outcome("proved", regions=(Region(reached.cells, widths, latest),))
+        outside = np.concatenate([leaves(claim.goal, part) for part in np.array_split(reached.cells, 64)])
+        late = (latest if claim.stay else reached.latest(stop=~outside))[outside]
+        settles_by = max(settles_by, int(late[late < graph.NEVER].max(initial=-1)) + 1)
+        if settles_by <= claim.steps and (late < graph.NEVER).all():
+            return Outcome("proved", regions=(*regions, Region(reached.cells, widths, latest)), settles_by=settles_by)
+        passing, room = latest < graph.NEVER, min(cells, 2 * len(latest) + _FEW_CELLS) if not regions else room
+        if settles_by > claim.steps or not claim.stay or 2 * passing.sum() < len(latest) * (not regions):
+            return None
+        regions.append(Region(reached.cells[passing], widths, latest[passing]))
+        entries, steps = reached.entries(latest)
+        low, high, widths = 2.0 * entries, 2.0 * entries + 1, widths / 2
+    return None
+
+
+def _is_near(cells: np.ndarray) -> bool:
+    """Whether these are numbers that an int32 holds. NaN is not."""
+    return bool((abs(cells) < _FARTHEST_CELL).all())
 
 
 def _cell(states: np.ndarray, widths: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ class Guarantee:
 
     verdict: str
     reason: str
-    claim: dict[str, Any]
+    claim: str
     digest: str
     states: tuple[str, ...]
     witness: Witness | None
@@ -41,13 +41,14 @@ class Guarantee:
     cells: int
     seconds: float
     plot: Path | None
-    region: prove.Region | None = field(repr=False)
+    regions: tuple[prove.Region, ...] = field(repr=False)
 
     @property
     def status(self) -> int:
         return _STATUS[self.verdict]
 
     def describe(self) -> Iterator[str]:
+        yield f"Claim, {self.claim}"
         if self.witness:
             start, end = (
                 ", ".join(f"{name} = {value!r}" for name, value in zip(self.states, state, strict=True))
@@ -60,8 +61,7 @@ class Guarantee:
         elif self.reached and self.settled:
             yield f"proved in {self.seconds:.1f} s, by an invariant of {self.cells:,} cells"
             if self.settles_by is not None:
-                verb = "stays in the goal from" if self.claim["stay"] else "touches the goal by"
-                yield f"  The plant {verb} step {self.settles_by}"
+                yield f"  The goal is proved for step {self.settles_by} already"
             for name in self.states:
                 always, finally_ = (
                     f"{low:.4g} to {high:.4g}" for low, high in (self.reached[name], self.settled[name])
@@ -115,15 +115,15 @@ def control_verify(
     began, states = time.monotonic(), loop.plant.states
     with progress("Proving the closed loop"):
         outcome = prove.prove(loop, asked, name, time_limit=time_limit, cells=cells, seed=seed)
-    seconds, region, reached, settled = time.monotonic() - began, outcome.region, None, None
-    if region:
-        reached = dict(zip(states, region.bounds().tolist(), strict=True))
-        settled = dict(zip(states, region.bounds(region.latest == NEVER).tolist(), strict=True))
+    seconds, regions, reached, settled = time.monotonic() - began, outcome.regions, None, None
+    if regions:
+        reached = dict(zip(states, prove.bounds(regions).tolist(), strict=True))
+        settled = dict(zip(states, prove.bounds(regions, NEVER).tolist(), strict=True))
     if plot is not None:
         pictures.draw_proof(plot, states, asked, outcome)
     return Guarantee(
-        *(outcome.verdict, outcome.reason, asked.model_dump(mode="json"), network.digest, states, outcome.witness),
-        *(outcome.settles_by, reached, settled, len(region.cells) if region else 0, seconds, plot, region),
+        *(outcome.verdict, outcome.reason, str(asked), network.digest, states, outcome.witness),
+        *(outcome.settles_by, reached, settled, sum(len(region.cells) for region in regions), seconds, plot, regions),
     )
 
 

@@ -5,6 +5,8 @@ import pytest
 
 import lutsmith
 from lutsmith.control.checkpoint import Checkpoint
+from lutsmith.control.recipe import Recipe
+from lutsmith.control.replay import Replay
 from lutsmith.control.sac import Sac
 from lutsmith.errors import InputError
 from lutsmith.workflows import control_train
@@ -109,6 +111,20 @@ def test_a_run_that_diverges_stops_and_keeps_its_best_controller(tmp_path):
     assert (result.diverged, result.status, result.best_step) == (True, 1, 200)
     assert result.steps < 400
     assert lutsmith.load(result.model) == result.network
+
+
+def test_the_actor_takes_the_action_that_it_is_taught():
+    rng, replay = np.random.default_rng(0), Replay(1000, 2, 1)
+    rows = {"observation": rng.normal(size=(1000, 2)), "action": rng.uniform(-1, 1, (1000, 1)), "terminal": False}
+    replay.add(**rows, reward=rows["action"][:, 0], parent=np.arange(1000) - 1)
+    sac = Sac(2, 1, Recipe(**SMALL), rng)
+    sac.fit(replay, True)
+    sac.teach(np.array([2.5, -2.5]), np.array([-0.5]))
+    for _ in range(500):
+        sac.update(replay, 0)
+    actions = np.tanh(sac.actor.drives(np.float32([[2.5, -2.5]] + [[-1, 1]] * 31).T.copy()))[0]
+    assert actions[0] == pytest.approx(-0.5, abs=0.15)
+    assert actions[1] > 0.3
 
 
 def test_a_run_goes_on_from_counterexamples_while_a_claim_is_not_proved(tmp_path):

@@ -4,7 +4,8 @@ import pytest
 
 import lutsmith
 from lutsmith.control import graph, prove
-from lutsmith.control.claim import Claim
+from lutsmith.control.claim import Claim, named
+from lutsmith.control.feedback import feedback
 from lutsmith.control.loop import ClosedLoop
 from lutsmith.control.plant import PENDULUM, Plant
 from tests.plants import balancer, staircase
@@ -38,6 +39,19 @@ def in_gymnasium(network, start, steps):
     return np.array(states)
 
 
+def assert_holds(result, network, corner):
+    """At each step of some trajectories, gymnasium's state is in a cell that the proof allows then."""
+    for start in np.array([(1, 1), (-1, -1), *np.random.default_rng(0).uniform(-1, 1, (4, 2))]) * corner:
+        states = in_gymnasium(network, start, result.settles_by + 20)
+        latest = np.full(len(states), -1)
+        for region in result.regions:
+            keys, wanted = (cells @ [2**32, 1] for cells in (region.cells, (states // region.widths).astype(int)))
+            known = dict(zip(keys[kept := np.isin(keys, wanted)], region.latest[kept], strict=True))
+            latest = np.maximum(latest, [known.get(key, -1) for key in wanted])
+        assert (latest >= np.arange(len(states))).all()
+        assert (np.cos(states[result.settles_by :, 0]) >= np.cos(0.1)).all()
+
+
 def test_the_built_in_plant_is_gymnasiums():
     env, rng = gymnasium.make("Pendulum-v1").unwrapped, np.random.default_rng(0)
     for *state, action in rng.uniform(-1, 1, (300, 3)) * [9, 8, 2.5]:
@@ -52,10 +66,26 @@ def test_the_proved_region_holds_what_gymnasium_does():
     result = lutsmith.control_verify(network)
     assert (result.verdict, result.status) == ("proved", 0)
     assert result.settles_by <= 100
-    latest = dict(zip(map(tuple, result.region.cells.tolist()), result.region.latest, strict=True))
-    for start in [(0.2, 0.5), (-0.2, -0.5), *np.random.default_rng(0).uniform(-1, 1, (6, 2)) * [0.2, 0.5]]:
-        cells = np.floor(in_gymnasium(network, start, 120) / result.region.widths).astype(int)
-        assert all(latest[tuple(cell)] >= step for step, cell in enumerate(cells.tolist()))
+    assert_holds(result, network, [0.2, 0.5])
+
+
+def test_the_shipped_pendulum_balances_and_swings_up():
+    network = lutsmith.load("pendulum")
+    assert lutsmith.control_verify(network).verdict == "proved"
+    result = lutsmith.control_verify(network, "swing-up")
+    assert result.verdict == "proved"
+    assert len(result.regions) > 1
+    assert_holds(result, network, [np.pi, 1])
+
+
+def test_stalls_outside_the_goal_become_lessons():
+    """At full torque the pendulum rests where 15 sin(theta) = ±6. Upright is a stall too, but is in the goal."""
+    network = balancer()
+    found = feedback(network, PENDULUM, [named("balance"), named("swing-up")])
+    seen, actions = map(np.array, zip(*found.lessons, strict=True))
+    assert found.proved == 1
+    assert np.allclose(abs(seen[:, 1:]), [0.4, 0], atol=0.03)
+    assert (actions != network.predict(seen)).all()
 
 
 def test_enclosures_hold_every_next_state():
@@ -92,14 +122,15 @@ def test_a_bad_controller_is_refuted_by_a_trajectory_that_replays(cli, tmp_path,
 def test_no_grid_proves_a_false_claim(part, width):
     claim, loop = Claim(start={"theta": (-0.2, 0.2), "omega": (-0.5, 0.5)}, **part), ClosedLoop(balancer(), PENDULUM)
     assert prove.prove(loop, claim).verdict == "refuted"
-    assert prove._on_grid(loop, claim, np.array([width, 4 * width]), 10**6, 10**6, np.inf) is None
+    assert prove._on_grid(loop, claim, np.array([width, 4 * width]), np.zeros((2, 2)), 10**6, 10**6, np.inf) is None
 
 
 def test_the_latest_step_follows_the_longest_path_and_has_no_end_after_a_cycle():
     following = [[1, 2], [2], [3], [4], [3, 5], [5]]
     offsets, edges = np.cumsum([0, *map(len, following)]), np.concatenate(following).astype(np.int32)
-    reached = graph.Graph(np.arange(6)[:, None], 1, offsets, edges)
+    reached = graph.Graph(np.arange(6)[:, None], np.zeros(1, np.int32), offsets, edges)
     assert reached.latest().tolist() == [0, 1, 2, *[graph.NEVER] * 3]
+    assert [part.tolist() for part in reached.entries(reached.latest())] == [[[3]], [3]]
     assert reached.latest(stop=np.arange(6) == 3).tolist() == [0, 1, 2, 3, -1, -1]
 
 
@@ -107,7 +138,7 @@ def test_a_users_plant_is_proved_and_drawn(cli, files, tmp_path):
     claim = "--safe", "position=:0.5", "--goal", "position=-0.1:0.1", "--steps", 80
     outcome = cli("control", "verify", *files, *CART_START, *claim, "--plot", tmp_path / "region.svg")
     assert outcome.status == 0
-    assert "stays in the goal" in outcome.out
+    assert "position in [-0.1, 0.1] from step 80 on" in outcome.out
     assert "<svg" in (tmp_path / "region.svg").read_text()
 
 

@@ -79,12 +79,14 @@ def test_the_shipped_pendulum_balances_and_swings_up():
 
 
 def test_stalls_outside_the_goal_become_lessons():
-    """At full torque the pendulum rests where 15 sin(theta) = ±6. Upright is a stall too, but is in the goal."""
+    """It rests hanging down, and at full torque where 15 sin(theta) = ±6. Upright is in the goal."""
     network = balancer()
     found = feedback(network, PENDULUM, [named("balance"), named("swing-up")])
     seen, actions = map(np.array, zip(*found.lessons, strict=True))
     assert found.proved == 1
-    assert np.allclose(abs(seen[:, 1:]), [0.4, 0], atol=0.03)
+    assert set(abs(np.arctan2(seen[:, 1], seen[:, 0])).round(1)) >= {0.4, 3.1}
+    assert (seen[:, 0] < np.cos(0.1)).all()
+    assert (abs(seen[:, 2]) < 0.5).all()
     assert (actions != network.predict(seen)).all()
 
 

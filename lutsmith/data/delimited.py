@@ -37,7 +37,7 @@ def read(content: bytes, names: Sequence[str] | None, expected: Collection[str])
     """The table in the content of a text file."""
     text = decode(content)
     del content
-    separator, width = _sniff(text)
+    separator, width = _sniff(text, expected)
     if separator == " ":
         text = re.sub(r'(?m)("[^"\n]*")|^ +| +(?=\r?$| )', r"\1", text)
     elif f'{separator} "' in text[:_SAMPLE_CHARACTERS]:
@@ -51,12 +51,15 @@ def read(content: bytes, names: Sequence[str] | None, expected: Collection[str])
     return from_grid(grid, names, expected, decimal)
 
 
-def _sniff(text: str) -> tuple[str, int]:
+def _sniff(text: str, expected: Collection[str]) -> tuple[str, int]:
     """The separator, and the number of cells in most rows."""
     lines = [line for line in re.split(r"\r\n?|\n", text[:_SAMPLE_CHARACTERS]) if line.strip(" \t,;")]
     if not lines:
         raise InputError("it is empty")
     lines = (lines[:-1] or lines if len(text) > _SAMPLE_CHARACTERS else lines)[:_SAMPLE_LINES]
+    name = spelling.loosely(lines[0].strip('"'))
+    if name in map(spelling.loosely, expected) and name not in spelling.loosely("".join(lines[1:5])):
+        return "\t", 1  # One column, whose name or numbers may hold spaces and commas.
     rows = re.sub(r'"[^"]*"', "x", "\n".join(lines)).split("\n")
     present = [mark for mark in _SEPARATORS if any(mark in row for row in rows)]
     if len(present) == 1 and all(present[0] in row for row in rows):

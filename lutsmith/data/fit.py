@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,12 @@ def fit_encoder(dataset: Dataset, encoding: Encoding | None = None) -> Encoder:
 
 def notes(dataset: Dataset, encoder: Encoder) -> dict[str, Any]:
     """What a model should remember of its training data: `eval` finds the target by it, and `info` shows it."""
+    name = Path(dataset.name).name  # A model is passed on, and its maker's folders are nobody's business.
     if not isinstance(dataset.whole, Table):
-        return {"data": dataset.name}
+        return {"data": name}
     used = set(encoder.names)
     left_out = {c.name: _why_left_out(c) for c in dataset.whole.columns if c.name not in used}
-    return {"data": dataset.name, "target": dataset.target, "left_out": left_out}
+    return {"data": name, "target": dataset.target, "left_out": left_out}
 
 
 def describe(feature: Feature) -> str:
@@ -88,7 +90,7 @@ def _for_columns(dataset: Dataset, encoding: Encoding) -> Encoder:
     features, lines = [], []
     for column in table.columns:
         own = overrides.get(column.name, ColumnEncoding())
-        meaning: Meaning = column.meaning if own.kind in (None, "ignore") else own.kind  # type: ignore[assignment]
+        meaning = column.meaning if own.kind is None or own.kind == "ignore" else own.kind
         reason = "the recipe ignores it" if own.kind == "ignore" else None
         if is_table and column.name not in overrides and len(table.columns) > 1:
             reason = _readable(column, meaning).uselessness(meaning)

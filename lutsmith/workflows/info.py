@@ -69,7 +69,7 @@ def info(model: Model, output: PathLike | None = None) -> Info:
 def _describe(network: Network) -> Info:
     encoder, names = network.encoder, np.array(network.head.names, object)
     reach, bits, readers = _reach(network)
-    live, pins = reach.any(axis=1), np.bincount(bits, minlength=encoder.bits)
+    live, pins = reach.max(axis=1) > 0, np.bincount(bits, minlength=encoder.bits)
     by_output = np.zeros((len(encoder.features), len(names)), np.int32)
     features = np.searchsorted(encoder.bit_offsets, bits, side="right") - 1
     np.add.at(by_output, features, np.unpackbits(reach[readers], axis=1, count=len(names)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from lutsmith import data as datasets
@@ -165,7 +166,9 @@ def _draw(result: Search, records: list[dict[str, Any]], merit: str) -> None:
     luts = [max(1, point.luts) for point in result.front]
     axes.plot([max(1, r["luts"]) for r in records], [r["merit"] for r in records], ".", color="0.65", label="trials")
     axes.step(luts, [point.accuracy for point in result.front], "o-", where="post", label="front")
-    axes.plot(luts, [point.test_accuracy for point in result.front], "x", label="the front on test rows")
+    axes.plot(
+        luts, np.array([point.test_accuracy for point in result.front], float), "x", label="the front on test rows"
+    )
     axes.set(xscale="log", xlabel=f"LUTs on {result.device}", ylabel=merit)
     axes.legend(loc="lower right")
     with replacing(result.plot) as scratch:

@@ -4,9 +4,11 @@ import contextlib
 import logging
 import os
 import secrets
+import signal
 import socket
 import sys
 from collections.abc import Iterator
+from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
@@ -61,9 +63,12 @@ def connected(address: str | None) -> Iterator[None]:
             if address is None or urlsplit(f"//{address}").hostname in _LOOPBACK:
                 stack.enter_context(sealed())
             stack.callback(ray.shutdown)
+            on_termination = signal.getsignal(signal.SIGTERM)
             try:
-                own = {} if address else {"include_dashboard": False, "num_gpus": 0}
+                own: dict[str, Any] = {} if address else {"include_dashboard": False, "num_gpus": 0}
                 ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **own)
             except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
                 raise InputError(f"could not {'join' if address else 'start'} Ray: {error}") from None
+            with contextlib.suppress(ValueError, TypeError):  # Only the main thread has handlers. Ray's would abort.
+                signal.signal(signal.SIGTERM, on_termination)
         yield

@@ -70,7 +70,7 @@ class Task:
         return [{"block": size} | {key: value for key, value in usual.items() if key in space} for size in sizes]
 
     def recipe_for(self, point: dict[str, Any]) -> Recipe:
-        options = {key: point[key] for key in ("lut_inputs", "noise") if key in point}
+        options: dict[str, Any] = {key: point[key] for key in ("lut_inputs", "noise") if key in point}
         if "block" in point:
             last = point["block"] * self.outputs
             options["layers"] = (point["hidden"] * last, last) if point["hidden"] else (last,)

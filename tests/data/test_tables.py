@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from lutsmith import data
-from lutsmith.data import limits
+from lutsmith.data import limits, sources
 from lutsmith.errors import InputError
 
 HEADER = ["size", "price", "town", "day", "sold", "grade"]
@@ -179,6 +179,11 @@ def test_a_file_that_is_not_what_its_suffix_says(save, suffix):
 def test_a_decimal_late_in_a_long_column_is_kept(save):
     dataset = data.load(save("a,b\n" + "40,x\n" * 50_000 + "39.6,y\n"), target="b")
     assert dataset.whole["a"].numbers()[-1] == 39.6
+
+
+def test_a_file_of_one_column(save):
+    dataset = sources.read(save("Unit price\n0,5\n1 000\n"), None, ["unit_price"])
+    assert dataset.whole["unit price"].numbers().tolist() == [0.5, 1000]
 
 
 def test_limits(save, monkeypatch):

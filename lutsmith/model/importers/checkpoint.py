@@ -14,7 +14,7 @@ import torch
 from lutsmith.errors import InputError
 from lutsmith.model import limits
 
-_NUMPY = [
+_NUMPY: list[Any] = [
     np.ndarray,
     np.dtype,
     *{type(np.dtype(code)) for code in "?bBhHiIlLqQefdU"},

@@ -35,11 +35,11 @@ ECP5 = Fabric(
     pins=4,
     areas=(0, 1, 1, 1, 1, 2, 4),
     table_ns=(0, 0.24, 0.24, 0.24, 0.24, 0.41, 0.65),
-    wire_ns=0.7,
+    wire_ns=0.75,
     far_ns=0.025,
-    register_ns=0.55,
+    register_ns=0.65,
     chain="ccu2",
-    enter_ns=0.45,
+    enter_ns=0.65,  # With 0.2 for the longer wires to cells that cannot move apart, nor swap their pins.
     link_ns=0.07,
     leave_ns=0.44,
 )

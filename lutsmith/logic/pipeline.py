@@ -44,18 +44,19 @@ class Schedule:
         return stages, max(times)
 
     def balanced(self, count: int) -> tuple[list[int], float]:
-        """Each signal's stage, of at most `count`, and the predicted clock period in nanoseconds."""
+        """Each signal's stage, of at most `count`, and the shortest period, in nanoseconds, that takes no more.
+
+        One cell alone may be predicted to overrun that period. The placer can often shorten its wires.
+        """
         best, high = self._earliest(float("inf"))
-        low = 0.0
+        low = self.fabric.wire_ns
         while count > 1 and high - low > _PRECISION_NS:
             budget = (low + high) / 2
             stages, slowest = self._earliest(budget)
             if max(stages) >= count:
                 low = budget
-            elif slowest > budget:  # One group alone is slower than this, so nothing more can be gained.
-                best, low, high = stages, slowest, slowest
             else:
-                best, high = stages, slowest
+                best, high = stages, min(budget, slowest)
         return best, high + self.fabric.register_ns
 
     def stages_for(self, period_ns: float) -> int:

@@ -14,8 +14,9 @@ def table_defaults(rows: int, bits: int, outputs: int, task: str) -> dict[str, A
     nodes = max(96, min(3 * bits // 2, 170 if rows < _SMALL else 256 if rows < _LARGE else 512))
     is_scarce = task == "classify" and rows < _TINY and outputs <= 5  # With more classes, each has few nodes.
     if task == "classify":
+        nodes = max(nodes, 200) if outputs > 3 and not is_scarce else nodes
         block, noise = max(20, nodes // outputs), min(0.06, 80 / rows)
-        pins = 3 if is_scarce else 4 if rows < _TINY or bits < 100 else 6
+        pins = 3 if is_scarce else 4 if rows < _TINY or (bits < 100 and outputs <= 3) else 6
     else:
         block, noise = 127 if rows < _SMALL else 255, min(0.02, 20 / rows)
         pins = 3 if rows < 20_000 else 4

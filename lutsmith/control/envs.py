@@ -43,7 +43,7 @@ class Task:
             from gymnasium.spaces import Box
 
             for what, space in ("actions", env.action_space), ("observations", env.observation_space):
-                if not (isinstance(space, Box) and (what == "observations" or space.dtype.kind == "f")):  # type: ignore[union-attr]
+                if not (isinstance(space, Box) and (what == "observations" or space.dtype.kind == "f")):
                     kind = "discrete" if getattr(space.dtype, "kind", "") in ("i", "u", "b") else "not a box"
                     raise InputError(
                         f"{name}: its {what} are {kind} ({space}). A controller needs a box of real numbers"

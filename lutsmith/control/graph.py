@@ -38,8 +38,8 @@ class Numbering:
         numbers = np.empty(int(sizes.sum()), np.int32)
         if 2 * (most := min(self._count + len(numbers), len(self._cells))) > len(self._slots):
             self._slots = _rehash(self.cells, 1 << (3 * most).bit_length())
-        corners = (np.ascontiguousarray(corner, np.int32) for corner in (low, high))
-        self._count, fitted = _cover(*corners, self._cells, self._count, self._slots, numbers)
+        low, high = np.ascontiguousarray(low, np.int32), np.ascontiguousarray(high, np.int32)
+        self._count, fitted = _cover(low, high, self._cells, self._count, self._slots, numbers)
         if not fitted:
             raise TooLarge
         return sizes.astype(np.int64), numbers

@@ -140,7 +140,8 @@ def _resumed(saved: dict[str, Any], options: Recipe, given: Mapping[str, Any]) -
 def _train(run: Run, best: Path, curve: Path) -> None:
     recipe, record, until, note = run.recipe, run.record, run.recipe.steps, ""
     record.finished = record.finished and record.step >= until
-    with progress(f"Training in {run.task.name}", until) as update:
+    first = record.step
+    with progress(f"Training in {run.task.name}", max(1, until - first)) as update:
         while True:
             for judged in run.go(until):
                 if judged:
@@ -149,9 +150,8 @@ def _train(run: Run, best: Path, curve: Path) -> None:
                     if record.best_step == record.step:
                         save(_best(run), best)
                     pictures.draw_curve(curve, run.task.name, record.history)
-                update(
-                    min(record.step, recipe.steps - (record.step < until or not judged)), f"step {record.step:,}{note}"
-                )
+                done = min(record.step, recipe.steps - (not judged))
+                update(max(0, done - first), f"step {record.step:,}{note}")
             if record.best_proved == len(recipe.claims) or record.diverged or record.step >= _PATIENCE * recipe.steps:
                 return
             until = (record.step // recipe.evaluate_every + 1) * recipe.evaluate_every

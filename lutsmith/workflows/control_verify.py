@@ -122,8 +122,19 @@ def control_verify(
     if plot is not None:
         pictures.draw_proof(plot, states, asked, outcome)
     return Guarantee(
-        *(outcome.verdict, outcome.reason, str(asked), network.digest, states, outcome.witness),
-        *(outcome.settles_by, reached, settled, sum(len(region.cells) for region in regions), seconds, plot, regions),
+        verdict=outcome.verdict,
+        reason=outcome.reason,
+        claim=str(asked),
+        digest=network.digest,
+        states=states,
+        witness=outcome.witness,
+        settles_by=outcome.settles_by,
+        reached=reached,
+        settled=settled,
+        cells=sum(len(region.cells) for region in regions),
+        seconds=seconds,
+        plot=plot,
+        regions=regions,
     )
 
 

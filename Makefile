@@ -21,6 +21,8 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[all,dev]'
+	@# The importer's tests use torchlogix's layers, which run on Python 3.11 although the package asks for 3.12.
+	$(BIN)/pip install --quiet --no-deps --ignore-requires-python torchlogix==0.2.2
 	touch $@
 
 # Debian's package $(2), for the program $(1), where apt can install it without a password.

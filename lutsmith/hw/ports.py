@@ -4,6 +4,7 @@ import numpy as np
 
 from lutsmith.errors import InputError
 from lutsmith.model import Network
+from lutsmith.model.reach import reaching
 
 Answer = dict[str, int | None]
 """What each output port holds, by name. None stands for a port with an unknown (X or Z) bit."""
@@ -56,15 +57,7 @@ def bits_read(network: Network) -> np.ndarray:
 
     This follows from the network alone, so that a host and a circuit agree on it however the circuit was built.
     """
-    encoder = network.encoder
-    live = np.zeros(encoder.bits + network.nodes, bool)
-    live[-network.layers[-1].nodes :] = True
-    for layer, start in reversed(list(zip(network.layers, network.layer_offsets, strict=True))):
-        for pin in range(layer.pins):
-            halves = layer.tables.reshape(layer.nodes, -1, 2, 1 << pin)
-            matters = (halves[:, :, 0] != halves[:, :, 1]).any(axis=(1, 2))
-            live[layer.wiring[matters & live[start : start + layer.nodes], pin]] = True
-
+    encoder, live = network.encoder, reaching(network)[0].any(axis=1)
     read = np.zeros(encoder.width, bool)
     for feature, offset, first in zip(encoder.features, encoder.field_offsets, encoder.bit_offsets, strict=False):
         for index in np.flatnonzero(live[first : first + feature.bits]):

@@ -9,6 +9,7 @@ import numpy as np
 
 from lutsmith.files import PathLike
 from lutsmith.model import ClassHead, Feature, Model, Network, load
+from lutsmith.model.reach import reaching
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def info(model: Model, output: PathLike | None = None) -> Info:
 
 def _describe(network: Network) -> Info:
     encoder, names = network.encoder, np.array(network.head.names, object)
-    reach, bits, readers = _reach(network)
+    reach, bits, readers = reaching(network)
     live, pins = reach.max(axis=1) > 0, np.bincount(bits, minlength=encoder.bits)
     by_output = np.zeros((len(encoder.features), len(names)), np.int32)
     features = np.searchsorted(encoder.bit_offsets, bits, side="right") - 1
@@ -107,26 +108,6 @@ def _describe(network: Network) -> Info:
         inputs=inputs,
         notes=network.notes,
     )
-
-
-def _reach(network: Network) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each signal, the blocks of the last layer that depend on it, as packed bits.
-
-    Then, for each pin in use on an encoder bit: that bit, and the signal of the pin's node.
-    """
-    bits, readers = [], []
-    blocks = np.packbits(np.eye(len(network.head.names), dtype=bool), axis=1)
-    reach = np.zeros((network.encoder.bits + network.nodes, blocks.shape[1]), np.uint8)
-    reach[-network.layers[-1].nodes :] = blocks.repeat(network.block, axis=0)
-    for layer, start in reversed(list(zip(network.layers, network.layer_offsets, strict=True))):
-        for pin in range(layer.pins):
-            low, high = layer.tables.reshape(layer.nodes, -1, 2, 1 << pin).transpose(2, 0, 1, 3)
-            nodes = np.flatnonzero((low != high).any(axis=(1, 2)) & reach[start : start + layer.nodes].any(axis=1))
-            sources = layer.wiring[nodes, pin]
-            np.bitwise_or.at(reach, sources, reach[start + nodes])
-            bits.append(sources[sources < network.encoder.bits])
-            readers.append(start + nodes[sources < network.encoder.bits])
-    return reach, np.concatenate(bits), np.concatenate(readers)
 
 
 def _states(feature: Feature) -> list[float | str]:

@@ -5,6 +5,7 @@
 torchlogix's C generator needs Python 3.12, so PYTHON is that of an environment with torch and torchlogix. The peer
 simplifies its circuit, packs 64 rows to a word, and is given its inputs already thresholded. lutsmith is given pixels.
 Both get the same gate network of random tables and wiring, and must give the same scores. Times are CPU seconds.
+The engine's ratio in brackets is for predict, which also checks the pixels' range and looks up the labels.
 """
 
 import argparse
@@ -86,7 +87,8 @@ def compare(shape, options, folder):
     ready = time.process_time() - start
     expected = sliced(pixels)
     assert np.array_equal(expected[:200], network.scores(pixels[:200]))
-    in_engine = best(lambda: network.answers(engine.scores(network.encoder.quantise(pixels))))
+    in_engine = best(lambda: engine.scores(pixels))
+    whole = best(lambda: network.answers(engine.scores(network.encoder.quantise(pixels))))
     one = best(lambda: engine.scores(pixels[:1]), 0.05)
     print(f"{shape}: the engine is ready in {ready:.2f} s, and takes {one * 1e6:.0f} µs for one row", file=sys.stderr)
     for flags in options.flags or ["-O1"]:
@@ -101,7 +103,8 @@ def compare(shape, options, folder):
         assert np.array_equal(scores, expected)
         assert np.array_equal(theirs, expected), "the peer's scores differ"
         print(
-            f"| {shape} | `{flags}` | {ROWS / in_peer:,.0f} | {ROWS / in_engine:,.0f} | {in_peer / in_engine:.1f}× "
+            f"| {shape} | `{flags}` | {ROWS / in_peer:,.0f} | {ROWS / in_engine:,.0f} "
+            f"| {in_peer / in_engine:.1f}× ({in_peer / whole:.1f}×) "
             f"| {ROWS / in_c:,.0f} | {in_peer / in_c:.1f}× | {peer_compiling:.1f}, {compiling:.1f} |",
             flush=True,
         )

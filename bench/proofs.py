@@ -80,7 +80,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tables", default=",".join(TABLES))
     parser.add_argument("--widths", default="50,150,300")
-    parser.add_argument("--confidences", default="0.5,0.6,0.7,0.8,0.9")
+    parser.add_argument("--confidences", default="0.3,0.4,0.5,0.6,0.7,0.8,0.9")
     parser.add_argument("--methods", default="baseline,sat,auto")
     parser.add_argument("--cap", type=float, default=5, help="CPU seconds for one proof")
     parser.add_argument("--seed", type=int, default=0)
@@ -103,6 +103,9 @@ def main():
             for sensitive in dict.fromkeys([None, TABLES[name][2]]):
                 cells = []
                 for confidence in confidences:
+                    if Fraction(confidence) * TABLES[name][1] < 1:  # No winner is less confident than this.
+                        cells.append("")
+                        continue
                     verdicts = set()
                     for method in methods:
                         key = f"{name} {width} {network.digest[:12]} {sensitive} {confidence} {method} {options.cap:g}"

@@ -12,7 +12,7 @@ from lutsmith.logic.engine_program import Comparison, Program, program, strips, 
 from lutsmith.logic.netlist import ONE, Netlist
 from lutsmith.model import Network
 
-_PACKED_BYTES = 1 << 19
+_PACKED_BYTES = 1 << 17
 
 # Rough costs in nanoseconds. They only choose between two ways to the same answer.
 _LOADING_NUMBA, _PREPARING_A_NODE, _REFERENCE_A_FEATURE, _REFERENCE_A_NODE_AND_ROW = 3e8, 1e4, 4e3, 5
@@ -35,21 +35,22 @@ class Counter:
         (rows, columns), inputs, strip = codes.shape, len(self._program.inputs), self._strips
         values, column = slots(self._program.slots), slots(self._groups.shape[1] // 2 + 2)
         values[ONE] = 0xFFFF_FFFF
-        counts = np.empty((len(self._groups), rows), np.int64)
+        counts = np.empty((rows, len(self._groups)), np.int64)
         flat = np.ascontiguousarray(codes, self._dtype).reshape(-1)
         in_place = max(0, flat.size - STRIP_BYTES) // max(1, columns) // LANES * LANES
         step = max(1, _PACKED_BYTES // (4 * WORDS * max(1, inputs))) * LANES
         starts = [*range(0, in_place, step), in_place, rows]
+        room = slots(max(-(-(stop - start) // LANES) for start, stop in pairwise(starts)) * inputs)
         for start, stop in pairwise(starts):
             blocks, source = -(-(stop - start) // LANES), flat[start * columns :]
             if start == in_place:  # The last rows are copied, since whole blocks and strips are read.
                 source = np.zeros(blocks * LANES * columns + STRIP_BYTES, self._dtype)
                 source[: (stop - start) * columns] = flat[start * columns :]
             source.flags.writeable = False  # numba would compile once for each state of this flag.
-            packed = slots(blocks * inputs).reshape(blocks, inputs, WORDS)
+            packed = room[: blocks * inputs].reshape(blocks, inputs, WORDS)
             kernels.pack(source, columns, strip.columns, strip.thresholds, strip.bounds, strip.targets, packed)
             kernels.count(packed, values, self._program.code, self._groups, column, counts, start)
-        return counts.T
+        return counts
 
 
 class Engine:

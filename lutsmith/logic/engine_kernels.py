@@ -62,7 +62,7 @@ def count(
     out: np.ndarray,
     first_row: int,
 ) -> None:
-    """Run each block, and count the ones in each row of slots of `groups` into `out` (groups, rows), from `first_row`.
+    """Run each block, and count the ones in each row of slots of `groups` into `out` (rows, groups), from `first_row`.
 
     `column` is room for half a group's slots and two more.
     """
@@ -92,6 +92,6 @@ def count(
                     spread(column[len(column) - 1, word], digit, numbers, word)
                 digit += 1
             start = first_row + block * LANES
-            row = out[group, start : start + LANES]
-            for lane in range(len(row)):
-                row[lane] = numbers[lane]
+            rows = out[start : start + LANES]
+            for lane in range(len(rows)):
+                rows[lane, group] = numbers[lane]

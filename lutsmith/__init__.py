@@ -3,8 +3,7 @@
 Every command is one call here. Each is imported on first use, so that starting is quick.
 """
 
-import importlib
-from typing import Any
+from lutsmith import lazy
 
 _HOMES = {
     "InputError": "errors",
@@ -43,12 +42,7 @@ _HOMES = {
 }
 
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'lutsmith' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"lutsmith.{_HOMES[name]}"), name)
+__getattr__ = lazy.importer(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -115,6 +115,11 @@ class Encoder:
         scale, low, high, _, is_float32 = self._quantiser
         if values.dtype.kind == "f" or (scale != 1).any() or is_float32.any() or not len(values):
             return False
+        if (
+            values.dtype.kind != "b"
+            and low.max() <= np.iinfo(values.dtype).min <= np.iinfo(values.dtype).max <= high.min()
+        ):
+            return True
         return bool((values.min(axis=0) >= low).all() and (values.max(axis=0) <= high).all())
 
     def _quantise(self, values: np.ndarray, first_row: int) -> np.ndarray:

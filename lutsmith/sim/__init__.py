@@ -1,7 +1,6 @@
 """Simulation: the driver and scoreboard for cocotb benches, and the simulators that run them."""
 
-import importlib
-from typing import Any
+from lutsmith import lazy
 
 _HOMES = {
     "CoreDriver": "driver",
@@ -12,9 +11,4 @@ _HOMES = {
 }
 
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy.importer(__name__, _HOMES)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from lutsmith.errors import InputError, unknown
 from lutsmith.model.layer import PINS
 
-_FOR_SOFT_TABLES = ("gumbel", "straight_through", "entropy", "freeze_undecided", "squash", "sharpen")
+_FOR_SOFT_TABLES = ("gumbel", "straight_through", "entropy", "freeze_undecided", "squash")
 
 
 class Options(BaseModel):
@@ -53,7 +53,7 @@ class Nodes(Options):
     pass_through: float = Field(0, ge=0, le=100)
     or_bias: float = Field(0, ge=0, le=100)
     squash: float = Field(0, ge=0, le=80)
-    sharpen: float = Field(4, ge=1, le=1000)
+    sharpen: float = Field(10, ge=1, le=1000)
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:

@@ -7,6 +7,7 @@ from lutsmith import data
 from lutsmith.errors import InputError
 from lutsmith.model import Image, reference
 from lutsmith.train import batches, checkpoint
+from lutsmith.train.budget import Budget
 from lutsmith.train.fit import Interrupted, fit, train
 from lutsmith.train.learner import Learner
 from lutsmith.train.objectives import Classes, hold_out
@@ -247,3 +248,17 @@ def test_holding_out_is_stratified_and_leaves_each_class_a_row():
     kept, held = hold_out(Classes(data.load((np.arange(601.0)[:, None], y))), 0.2, 0)
     assert sorted([*kept, *held]) == list(range(601))
     assert np.bincount(y[held], minlength=3).tolist() == [100, 20, 0]
+
+
+@pytest.mark.parametrize("method", ["hard", "relaxed", "softmax"])
+def test_pruning_holds_a_budget_and_spreads_over_the_classes(digits, method):
+    def varying(layer):
+        return layer.tables.min(axis=1) < layer.tables.max(axis=1)
+
+    learner = Learner(digits, make_recipe(SMALL, method=method, layers=(200, 100)))
+    budget = Budget(learner, 300, lambda network: sum(varying(layer).sum() for layer in network.layers))
+    budget.luts = 200
+    network = train(learner, budget=budget).network
+    assert 185 <= budget.count(network) <= 200
+    assert np.ptp(varying(network.layers[-1]).reshape(10, -1).sum(axis=1)) <= 3
+    assert accuracy(network, digits.test) > 0.8

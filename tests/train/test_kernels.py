@@ -1,15 +1,17 @@
 """The fused kernels against plain torch, and the frozen layers against both."""
 
 import copy
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
+import lutsmith
 from lutsmith.model import reference
 from lutsmith.train.kernels.launch import threads
-from lutsmith.train.modules import LutConv2d, LutLayer, LutNetwork, OrPool2d, advance, freeze
+from lutsmith.train.modules import LutConv2d, LutLayer, LutNetwork, OrPool2d, Thermometer, advance, freeze
 
 CASES = [
     *({"lut_inputs": k} for k in range(2, 7)),
@@ -124,3 +126,34 @@ def test_threads_change_no_bit(options):
         with threads(count):
             results.append(passes(LutNetwork(23, (410, 150), 3, seed=0, **options), x))
     assert all(map(torch.equal, *results))
+
+
+def test_a_module_survives_its_state_dict_and_a_change_of_type():
+    trained, x = LutNetwork(23, (41, 15), 3, seed=0, redraw_every=1), inputs((45, 23), True)
+    trained.advance(0.1)
+    loaded = LutNetwork(23, (41, 15), 3, seed=1).double()
+    loaded.load_state_dict(trained.state_dict())
+    assert torch.equal(loaded(x), trained(x))
+    before = loaded.state_dict()["candidates1"].clone()
+    loaded.stage.parts[0].wiring.options = trained.stage.parts[0].wiring.options
+    loaded.advance(0.2)
+    assert not torch.equal(loaded.state_dict()["candidates1"], before)
+    assert loaded.state_dict()["progress1"] == 0.2
+
+
+def test_a_thermometer_learns_its_threshold():
+    thermometer, x = Thermometer(torch.tensor([[0.0]])), torch.linspace(-2, 2, 401)[:, None]
+    optimiser = torch.optim.SGD(thermometer.parameters(), lr=1)
+    for _ in range(60):
+        optimiser.zero_grad()
+        nn.functional.mse_loss(thermometer(x), (x >= 0.7).float()).backward()
+        optimiser.step()
+    assert thermometer.thresholds.item() == pytest.approx(0.7, abs=0.02)
+
+
+def test_the_example_in_the_docs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/torch.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert lutsmith.evaluate("digits.safetensors", "digits").accuracy > 0.85

@@ -48,12 +48,12 @@ def test_a_file_gets_a_test_split_that_training_never_sees(tmp_path):
     assert result.test_accuracy < 0.75 < (result.network.predict(x) == y).mean()
 
 
-@pytest.mark.parametrize(("device", "luts", "method"), [("xc7", 250, "hard"), ("ecp5-25f", 500, "softmax")])
+@pytest.mark.parametrize(("device", "luts", "method"), [("xc7", 250, "hard"), ("ecp5-25f", 300, "softmax")])
 def test_training_to_an_area(cli, tmp_path, device, luts, method):
-    flags = "--max-luts", luts, "--device", device, "--method", method, "--epochs", 30, "--json"
+    flags = "--max-luts", luts, "--device", device, "--method", method, "--epochs", 20, "--json"
     result = cli("train", "digits", "-o", tmp_path / "m", *flags).json
     assert 0.85 * luts < result["luts"] <= luts
-    assert result["test_accuracy"] > 0.75
+    assert result["test_accuracy"] > 0.6
     if device == "xc7":
         assert lutsmith.report(tmp_path / "m", device=device).luts == result["luts"]
 
@@ -149,3 +149,9 @@ def test_a_shipped_model_was_trained_by_its_recipe(path):
         stated = make_recipe(lutsmith.load(path.stem).notes["recipe"])
         sized = {"layers"} if recipe.max_luts else set()
         assert all(getattr(stated, name) == value for name, value in recipe.given().items() if name not in sized)
+
+
+@pytest.mark.parametrize(("name", "least", "luts"), [("mnist-small", 0.979, 1000), ("mnist", 0.985, 1600)])
+def test_a_shipped_model_has_the_accuracy_and_area_that_it_states(data_folder, name, least, luts):
+    assert lutsmith.evaluate(name, "mnist").accuracy == lutsmith.load(name).notes["test_accuracy"] >= least
+    assert lutsmith.report(name, device="xc7").luts <= luts

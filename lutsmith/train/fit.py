@@ -81,7 +81,8 @@ def train(learner: Learner, saved: Path | None = None, budget: Budget | None = N
 
 
 def _threads_for(cells: int) -> int:
-    wanted = min(cells // _CELLS_A_THREAD, numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)
+    allowed = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    wanted = min(cells // _CELLS_A_THREAD, allowed, _MOST_THREADS)
     if wanted < 2:
         return 1
     import joblib  # Unlike numba, it knows a container's quota, which spinning helpers would use up.
@@ -91,7 +92,7 @@ def _threads_for(cells: int) -> int:
 
 def _learn(learner: Learner, epochs: range, update: Update, note: str) -> list[tuple[float, float]]:
     """Take the steps of these epochs, and return the loss and the merit of every fourth."""
-    seen, steps = [], learner.recipe.epochs * learner.epoch_steps
+    seen, steps = list[tuple[float, float]](), learner.recipe.epochs * learner.epoch_steps
     for epoch in epochs:
         for step, rows in enumerate(learner.epoch(), epoch * learner.epoch_steps + 1):
             counts = learner.gradients(rows)

@@ -68,7 +68,7 @@ class Layer(Stage):
         return {"weights": self.tables.weights, **scores}
 
     def own_state(self) -> dict[str, np.ndarray]:
-        state = {"sources": self.wiring.sources, "pruned": self.tables.pruned}
+        state: dict[str, np.ndarray] = {"sources": self.wiring.sources, "pruned": self.tables.pruned}
         if isinstance(self.wiring, LearnedWiring):
             state |= {
                 "candidates": self.wiring.candidates,

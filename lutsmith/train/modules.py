@@ -17,7 +17,7 @@ from lutsmith.train import plain
 from lutsmith.train.architecture import Builder, channels_first
 from lutsmith.train.options import Convolution, Nodes, checked
 from lutsmith.train.places import Signals
-from lutsmith.train.stage import Frozen, Mode, Stage, Workspace, padded
+from lutsmith.train.stage import Frozen, Mode, Parameter, Stage, Workspace, padded
 from lutsmith.train.thresholds import Thresholds
 
 
@@ -129,7 +129,7 @@ class PlainStage(Stage):
         self.device, self.entropy = device, entropy
 
     def forward(self, x: np.ndarray, work: Workspace) -> np.ndarray:
-        tensors, learned = {}, {}
+        tensors, learned = {}, dict[Parameter, Tensor]()
         for part in self.walk():
             for name, array in part.own_state().items():
                 tensors[part, name] = torch.as_tensor(array, device=self.device)

@@ -31,29 +31,29 @@ class Nodes(Options):
     """How nodes compute and learn, and how they are wired. docs/recipes.md describes each option."""
 
     method: Literal["hard", "softmax", "relaxed"] = "hard"
-    lut_inputs: int | None = Field(None, ge=PINS[0], le=PINS[-1])
-    spread: float = Field(0.15, ge=0, le=0.9)
-    init_scale: float = Field(1.0, gt=0, le=100)
+    lut_inputs: int | None = Field(default=None, ge=PINS[0], le=PINS[-1])
+    spread: float = Field(default=0.15, ge=0, le=0.9)
+    init_scale: float = Field(default=1.0, gt=0, le=100)
     residual: bool = False
 
     wiring: Literal["candidates", "random", "dense", "local", "centre"] = "candidates"
-    reach: float | None = Field(None, gt=0, le=1)
-    candidates: int = Field(8, ge=8, le=1024, multiple_of=8)
-    probes: int = Field(16, ge=0, le=1024, multiple_of=8)
-    redraw_every: int = Field(100, ge=1)
-    redraw_gap: float = Field(0.1, gt=0, le=100)
-    wiring_until: float = Field(0.8, ge=0, le=1)
+    reach: float | None = Field(default=None, gt=0, le=1)
+    candidates: int = Field(default=8, ge=8, le=1024, multiple_of=8)
+    probes: int = Field(default=16, ge=0, le=1024, multiple_of=8)
+    redraw_every: int = Field(default=100, ge=1)
+    redraw_gap: float = Field(default=0.1, gt=0, le=100)
+    wiring_until: float = Field(default=0.8, ge=0, le=1)
     revive: bool = False
-    area_cost: float = Field(0, ge=0, le=100)
+    area_cost: float = Field(default=0, ge=0, le=100)
 
-    gumbel: float = Field(0, ge=0, le=100)
+    gumbel: float = Field(default=0, ge=0, le=100)
     straight_through: bool = False
-    entropy: float = Field(0, ge=0, le=1000)
-    freeze_undecided: float = Field(0, ge=0, le=1)
-    pass_through: float = Field(0, ge=0, le=100)
-    or_bias: float = Field(0, ge=0, le=100)
-    squash: float = Field(0, ge=0, le=80)
-    sharpen: float = Field(10, ge=1, le=1000)
+    entropy: float = Field(default=0, ge=0, le=1000)
+    freeze_undecided: float = Field(default=0, ge=0, le=1)
+    pass_through: float = Field(default=0, ge=0, le=100)
+    or_bias: float = Field(default=0, ge=0, le=100)
+    squash: float = Field(default=0, ge=0, le=80)
+    sharpen: float = Field(default=10, ge=1, le=1000)
 
     @model_validator(mode="after")
     def _check_method(self) -> Self:
@@ -73,10 +73,10 @@ class Convolution(Options):
     """Trees of nodes, `depth` deep, that are shared over the positions of a window; then OR-pooling."""
 
     channels: int = Field(ge=1, le=4096)
-    kernel: int = Field(3, ge=1)
-    stride: int = Field(1, ge=1)
-    depth: int = Field(1, ge=1, le=4)
-    pool: int = Field(1, ge=1, le=PINS[-1])
+    kernel: int = Field(default=3, ge=1)
+    stride: int = Field(default=1, ge=1)
+    depth: int = Field(default=1, ge=1, le=4)
+    pool: int = Field(default=1, ge=1, le=PINS[-1])
 
 
 Table = TypeVar("Table", bound=BaseModel)

@@ -30,7 +30,7 @@ class Signals:
     @classmethod
     def on_grid(cls, grid: np.ndarray) -> "Signals":
         places = np.empty((grid.size, 2))
-        places[grid] = (np.stack(np.indices(grid.shape)[:2], axis=-1) + 0.5) / grid.shape[:2]
+        places[grid] = (np.moveaxis(np.indices(grid.shape)[:2], 0, -1) + 0.5) / grid.shape[:2]
         return cls(places, np.ones(grid.size), grid)
 
     def __len__(self) -> int:
@@ -59,7 +59,7 @@ class Urn:
             self.tickets = self.tickets[np.argsort(cells, kind="stable")]
             sizes = np.bincount(cells, minlength=CELLS**2)
             every, filled = np.divmod(np.arange(CELLS**2), CELLS), np.flatnonzero(sizes)
-            nearest = filled[sum((axis[:, None] - axis[filled]) ** 2 for axis in every).argmin(axis=1)]
+            nearest = filled[np.sum([(axis[:, None] - axis[filled]) ** 2 for axis in every], axis=0).argmin(axis=1)]
             self._cells = np.stack([np.cumsum(sizes) - sizes, sizes], axis=1)[nearest]
 
     def _deal(self, count: int, rng: np.random.Generator) -> np.ndarray:

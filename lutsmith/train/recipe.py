@@ -20,11 +20,11 @@ _MOST_LAYERS = 64
 class Warps(Options):
     """Random changes to images: the most of each, either way. Lengths are shares of the image's side."""
 
-    shift: float = Field(0.04, ge=0, le=0.5)
-    rotate: float = Field(5, ge=0, le=180)
-    scale: float = Field(0.05, ge=0, le=0.5)
-    shear: float = Field(0, ge=0, le=1)
-    elastic: float = Field(0, ge=0, le=0.5)
+    shift: float = Field(default=0.04, ge=0, le=0.5)
+    rotate: float = Field(default=5, ge=0, le=180)
+    scale: float = Field(default=0.05, ge=0, le=0.5)
+    shear: float = Field(default=0, ge=0, le=1)
+    elastic: float = Field(default=0, ge=0, le=0.5)
     flip: bool = False
 
 
@@ -32,32 +32,32 @@ class Recipe(Nodes):
     """Options that are left unset follow the data: `defaults.settle` fills them in."""
 
     task: Literal["classify", "regress"] = "classify"
-    layers: tuple[Annotated[int, Field(ge=1, le=limits.NODES)], ...] = Field((), max_length=_MOST_LAYERS)
-    convolutions: tuple[Convolution, ...] = Field((), max_length=_MOST_LAYERS)
+    layers: tuple[Annotated[int, Field(ge=1, le=limits.NODES)], ...] = Field(default=(), max_length=_MOST_LAYERS)
+    convolutions: tuple[Convolution, ...] = Field(default=(), max_length=_MOST_LAYERS)
     encoder: Encoding = Encoding()
     learn_thresholds: bool = False
 
-    epochs: int = Field(30, ge=1, le=1_000_000)
-    batch: int = Field(128, ge=1, le=65_536)
-    focus: int = Field(1, ge=1, le=64)
-    learning_rate: float = Field(0.06, gt=0, le=10)
-    wiring_rate: float = Field(0.003, ge=0, le=10)
-    threshold_rate: float = Field(0.003, ge=0, le=10)
-    weight_decay: float = Field(0, ge=0, le=10)
-    temperature: float | None = Field(None, ge=1e-3, le=1e6)
-    smoothing: float = Field(0, ge=0, lt=1)
+    epochs: int = Field(default=30, ge=1, le=1_000_000)
+    batch: int = Field(default=128, ge=1, le=65_536)
+    focus: int = Field(default=1, ge=1, le=64)
+    learning_rate: float = Field(default=0.06, gt=0, le=10)
+    wiring_rate: float = Field(default=0.003, ge=0, le=10)
+    threshold_rate: float = Field(default=0.003, ge=0, le=10)
+    weight_decay: float = Field(default=0, ge=0, le=10)
+    temperature: float | None = Field(default=None, ge=1e-3, le=1e6)
+    smoothing: float = Field(default=0, ge=0, lt=1)
     class_weight: Literal["balanced"] | dict[Any, Annotated[float, Field(ge=0)]] | None = None
-    distil: float = Field(0, ge=0, le=1)
-    noise: float = Field(0, ge=0, le=0.5)
+    distil: float = Field(default=0, ge=0, le=1)
+    noise: float = Field(default=0, ge=0, le=0.5)
     augment: bool = True
     warps: Warps | None = None
-    validation: float = Field(0.1, ge=0, le=0.5)
+    validation: float = Field(default=0.1, ge=0, le=0.5)
 
-    max_luts: int | None = Field(None, ge=1)
+    max_luts: int | None = Field(default=None, ge=1)
     device: str = "ecp5-25f"
 
-    seed: int = Field(0, ge=0)
-    threads: int | None = Field(None, ge=1, le=256)
+    seed: int = Field(default=0, ge=0)
+    threads: int | None = Field(default=None, ge=1, le=256)
     processor: Literal["cpu", "torch", "cuda"] = "cpu"
 
     @field_validator("layers", mode="before")

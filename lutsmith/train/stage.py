@@ -154,7 +154,7 @@ class Stage:
 
     def state(self) -> dict[str, np.ndarray]:
         """Every array that a resumed run needs, by name. Writing into them restores a state."""
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for index, stage in enumerate(self.walk()):
             arrays |= {f"{index}.{name}": array for name, array in stage.own_state().items()}
             for name, parameter in stage.own_parameters().items():

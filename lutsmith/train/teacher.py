@@ -29,8 +29,8 @@ def soft_labels(
         with progress("Training the teacher", steps) as update:
             for step in range(steps):
                 rows = rng.choice(training, _BATCH)
-                x = batches.take(levels, rows, work)
-                x = torch.from_numpy((warper(x, work) if warper else x).astype(np.float32)).T * scale
+                batch = batches.take(levels, rows, work)
+                x = torch.from_numpy((warper(batch, work) if warper else batch).astype(np.float32)).T * scale
                 optimiser.zero_grad()
                 nn.functional.cross_entropy(network(x), torch.from_numpy(labels[rows]).long()).backward()
                 optimiser.step()

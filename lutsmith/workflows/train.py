@@ -58,7 +58,7 @@ def train_model(
     *,
     recipe: RecipeLike = None,
     target: str | None = None,
-    columns: datasets.Names = None,
+    columns: datasets.Names | None = None,
     resume: bool = False,
     **options: Any,
 ) -> Training:

@@ -48,7 +48,7 @@ def kernel(body: Callable[..., None]) -> Callable[..., None]:
             with _emitting(ir.IRBuilder(work.append_basic_block())) as inner:
                 own = inner.load(inner.bitcast(work.args[0], values.type.as_pointer()))
                 arguments = _traced(context, kinds, own)[2:]
-                for item in loop(*(Value(bound, np.int64) for bound in work.args[1:])):
+                for item in loop(Value(work.args[1], np.int64), Value(work.args[2], np.int64)):
                     body(item, *arguments, **constants)
                 inner.ret_void()
             board, items = _traced(context, kinds, values)[:2]
@@ -133,7 +133,8 @@ def _compile(name: str, variant: object, emit: Callable[[Any, Any, ir.Value], No
     traced = intrinsic(lambda _, arguments: (numba.none(arguments), generate))
     entry = types.FunctionType(_entry.__code__, {"traced": traced, "__name__": __name__})
     entry.__qualname__ = f"{name}_{hashlib.sha256(_SOURCES + repr(variant).encode()).hexdigest()[:12]}"
-    return numba.njit(entry, nogil=True, cache=True, no_cfunc_wrapper=True, _nrt=False)
+    options: dict[str, Any] = {"nogil": True, "cache": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(entry, **options)
 
 
 def _traced(context: Any, kinds: Any, values: ir.Value) -> list[Any]:

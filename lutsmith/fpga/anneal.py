@@ -109,7 +109,7 @@ def sweep(
                     keep = False
             if not keep:
                 _exchange(site_at, here, there, size)
-        kept += keep
+        kept += int(keep)
         for index in range(count):
             site = moved[index]
             if keep:

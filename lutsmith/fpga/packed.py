@@ -139,8 +139,8 @@ def _arcs(cells: Json, sources: Mapping[str, Mapping[str, tuple[str, str]]], sit
     # A cell's wide multiplexer is timed apart from its LUT, since two cells may read each other's.
     inputs: dict[tuple[str, bool], list[tuple[str, str, str]]] = defaultdict(list)
     for name, ports in sources.items():
-        for port, source in ports.items():
-            inputs[name, port in _MUX_NS and cells[name]["type"] == "TRELLIS_COMB"].append((port, *source))
+        for port, driver in ports.items():
+            inputs[name, port in _MUX_NS and cells[name]["type"] == "TRELLIS_COMB"].append((port, *driver))
         if "F1" in ports:
             inputs[name, True].append(("F1", name, "F"))
     before = {node: [(name, out == "OFX") for _, name, out in arcs if out != "Q"] for node, arcs in inputs.items()}

@@ -138,9 +138,9 @@ class _Mapper:
             ports = {f"I{index}": pin for index, pin in enumerate(pins)}
             self._add(f"LUT{count}", net, {"INIT": _init(table, count)}, ports | {"O": net}, luts=1)
         elif count <= 4:
-            kind, parameter, ports = _LUT4[self.fabric.name]
+            kind, parameter, names = _LUT4[self.fabric.name]
             used = tables.support(table, count)
-            connected = dict(zip(ports, [*(pins[pin] for pin in used), *[_LOW] * (4 - len(used)), net], strict=True))
+            connected = dict(zip(names, [*(pins[pin] for pin in used), *[_LOW] * (4 - len(used)), net], strict=True))
             table = _widened(tables.select(table, count, used), len(used), 4)
             self._add(kind, net, {parameter: _init(table, 4)}, connected, luts=1)
         else:
@@ -149,8 +149,8 @@ class _Mapper:
             low, high = self._wire(f"{net}_0"), self._wire(f"{net}_1")
             self._table(low, pins[:-1], table & tables.ones(count - 1))
             self._table(high, pins[:-1], table >> (1 << count - 1))
-            kind, ports = _WIDE_MUX[count]
-            self._add(kind, net, {}, dict(zip(ports, [low, high, pins[-1], net], strict=True)))
+            kind, names = _WIDE_MUX[count]
+            self._add(kind, net, {}, dict(zip(names, [low, high, pins[-1], net], strict=True)))
 
     def _two_tables(self, *signals: int) -> None:
         cells = [self.netlist.cells[signal - self.netlist.first_cell] for signal in signals]
@@ -189,7 +189,7 @@ class _Mapper:
         links += [_Link(tied, 0, None)] * (len(links) % 2)
         carry = "1'bx"
         for index in range(0, len(links), 2):
-            parameters, ports = {}, {"CIN": carry}
+            parameters, ports = dict[str, str](), {"CIN": carry}
             for half, link in enumerate(links[index : index + 2]):
                 parameters |= {f"INIT{half}": _init(link.table, 4), f"INJECT1_{half}": '"NO"'}
                 ports |= {f"{pin}{half}": net for pin, net in zip("ABCD", link.nets, strict=True)}

@@ -81,7 +81,7 @@ def route(job: Job) -> Routed:
     """Route a design, first quickly, and then for timing if that is worth it. A tool that fails raises ToolError."""
     own_code = [(Path(__file__).parent / name).read_bytes() for name in _OWN_CODE]
     design = [job.top, job.core, json.dumps([job.flags, job.files, job.seed])]
-    key = [yowasp.yosys.identity, _nextpnr(job).identity, *own_code, *design]
+    key: list[str | bytes] = [yowasp.yosys.identity, _nextpnr(job).identity, *own_code, *design]
     placed = cache.folder("placed", key, lambda folder: _place(job, folder))
 
     def attempt(careful: bool) -> Routed:

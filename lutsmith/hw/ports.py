@@ -57,7 +57,7 @@ def bits_read(network: Network) -> np.ndarray:
 
     This follows from the network alone, so that a host and a circuit agree on it however the circuit was built.
     """
-    encoder, live = network.encoder, reaching(network)[0].any(axis=1)
+    encoder, live = network.encoder, reaching(network)[0].max(axis=1)
     read = np.zeros(encoder.width, bool)
     for feature, offset, first in zip(encoder.features, encoder.field_offsets, encoder.bit_offsets, strict=False):
         for index in np.flatnonzero(live[first : first + feature.bits]):

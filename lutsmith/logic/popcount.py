@@ -99,7 +99,7 @@ def _plan(start: _Times, fabric: Fabric, luts_a_ns: float) -> tuple[_Step, ...]:
 
     # States compete with those that have as many bits left, and as many low columns done.
     beams: dict[tuple[int, int], dict[_Times, _State]] = {(0, 0): {start: _State(0, 0, start, ())}}
-    finished = []
+    finished: list[tuple[float, int, tuple[_Step, ...]]] = []
     while beams:
         rank = max(beams)
         width = _WIDE_BEAM if rank[0] <= _WIDE_BEAM_BITS else _BEAM

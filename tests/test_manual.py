@@ -1,4 +1,4 @@
-"""The commands, recipes and Python of the pages on data run as they are written, on small stand-ins for their files."""
+"""The manual's commands, and the data pages' recipes and Python, run as written, on small stand-ins for their files."""
 
 import re
 import shlex
@@ -9,7 +9,11 @@ import pandas as pd
 import PIL.Image
 import pytest
 
-DOCS = Path(__file__).parents[2] / "docs"
+import lutsmith
+from tests.circuits import saved
+from tests.networks import random_network
+
+DOCS = Path(__file__).parents[1] / "docs"
 PAGES = {"tables": "adult.csv", "data": "adult.csv", "report-page": None, "importing": None, "images": "pictures"}
 
 
@@ -40,7 +44,25 @@ def test_a_page(cli, page):
             target = "--target income" if PAGES[page] == "adult.csv" else ""
             text = f"lutsmith train {PAGES[page]} {target} --recipe recipe.toml --epochs 2 -o other.safetensors"
         for line in text.splitlines():
-            command, _, saved = line.partition(" > ")
+            command, _, redirected = line.partition(" > ")
             outcome = cli(*shlex.split(command)[1:])
             assert outcome.status == 0, (line, outcome.err)
-            Path(saved or "output.txt").write_text(outcome.out, "utf-8")
+            Path(redirected or "output.txt").write_text(outcome.out, "utf-8")
+
+
+# These need a download, a board, a display, a long run, or a file that only the reader has.
+NOT_RUN = re.compile(r"mnist|--port|mine\.lpf|--video|control train|hopper\.safetensors|swing-up|-[48]5f|DATA")
+
+
+@pytest.mark.parametrize("page", ["../README", "circuit", "export", "simulation", "aiger", "proofs", "closed-loop"])
+def test_the_commands_of_a_page(cli, page, tmp_path):
+    saved(random_network(features=64, sizes=(8, 6), classes=2), tmp_path)
+    lutsmith.train_model("adult.csv", "adult.safetensors", target="income", epochs=2)
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", (DOCS / f"{page}.md").read_text("utf-8"))
+    lines = re.findall(r"(?m)^lutsmith (.*)", "".join(blocks))
+    commands = [shlex.split(line, comments=True) for line in lines if not NOT_RUN.search(line)]
+    assert commands
+    for words in commands:
+        outcome = cli(*words)
+        assert outcome.status in ((0, 1) if "verify" in words else (0,)), (words, outcome.err)
+        assert "error:" not in outcome.err

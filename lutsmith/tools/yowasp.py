@@ -3,6 +3,7 @@
 The YoWASP builds see a private /tmp, so every path given to a tool is relative to the folder that it runs in.
 """
 
+import fcntl
 import importlib.metadata
 import os
 import sys
@@ -61,7 +62,10 @@ class Tool:
         def first_run(folder: Path) -> None:
             log.info("Preparing %s for this machine. This happens once, and can take two minutes.", self.name)
             script = command[-1].replace("sys.exit", "")
-            run([*command[:-1], script, "--help"], folder, name=self.name, seconds=_COMPILE_SECONDS)
+            # YoWASP rewrites its cache file in place, under any process that runs from it. So compile one at a time.
+            with Path(__file__).open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                run([*command[:-1], script, "--help"], folder, name=self.name, seconds=_COMPILE_SECONDS)
 
         cache.folder("tools", [self.name, self.identity], first_run)
 

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -46,3 +47,22 @@ def test_a_build_that_loses_a_race_takes_the_winners_folder():
     assert (cache.folder("race", ["key"], slow) / "result").read_text() == "first"
     assert len(list((cache.root() / "race").iterdir())) == 1
     assert cache.folder("race", ["ke", "y"], lambda folder: None) != cache.folder("race", ["key"], slow)
+
+
+def test_two_first_runs_at_once_compile_a_tool_once(tmp_path):
+    script = (
+        "from lutsmith.tools.yowasp import icepack; import pathlib; icepack('-h', folder=pathlib.Path(), seconds=60)"
+    )
+    runs = [
+        subprocess.Popen(
+            [sys.executable, "-c", script],
+            cwd=tmp_path,
+            env=os.environ | {"YOWASP_CACHE_DIR": str(tmp_path / "yowasp"), "LUTSMITH_CACHE": str(tmp_path / name)},
+            stderr=subprocess.DEVNULL,
+        )
+        for name in ("one", "other")
+    ]
+    for process in runs:
+        process.wait()
+    logs = [path.read_text() for path in tmp_path.glob("*/tools/*/icepack.log")]
+    assert sorted("Preparing to run" in log for log in logs) == [False, True]

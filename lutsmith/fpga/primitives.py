@@ -129,8 +129,8 @@ class _Mapper:
         self.result.primitives.append(register(self.fabric, f"{net}_ff", self.names[source], net, reset))
         self.result.ffs[self.part] += 1
         if self.fabric.name == "ice40":  # Its flip-flop reads only the LUT of its own cell, and takes that output.
-            driver = self.netlist.cells_of(range(source, source + 1)) if source >= self.netlist.first_cell else ()
-            self.result.luts[self.part] += not (driver and driver[0].role is Role.TABLE and self.reads[source] == 1)
+            driver = self.netlist.driver(source)
+            self.result.luts[self.part] += not (driver and driver.role is Role.TABLE and self.reads[source] == 1)
 
     def _table(self, net: str, pins: Sequence[str], table: int) -> None:
         count = len(pins)

@@ -19,10 +19,6 @@ class Builder:
         self._known: dict[tuple[tuple[int, ...], int], int] = {}
         self._inverted: dict[int, int] = {}
 
-    def cell(self, signal: int) -> Cell | None:
-        """The cell that drives a signal, if it is no constant and no input."""
-        return self.cells[signal - self.inputs.stop] if signal >= self.inputs.stop else None
-
     def append(self, pins: Sequence[int], table: int, role: Role = Role.TABLE) -> int:
         """Add a cell exactly as given."""
         self.cells.append(Cell(tuple(pins), table, self.part, role))

@@ -69,6 +69,10 @@ class Netlist:
         """Each cell, with the signal that it drives."""
         return enumerate(self.cells, self.first_cell)
 
+    def driver(self, signal: int) -> Cell | None:
+        """The cell that drives a signal, if it is no constant and no input."""
+        return self.cells[signal - self.first_cell] if signal >= self.first_cell else None
+
     def cells_of(self, signals: range) -> tuple[Cell, ...]:
         return self.cells[signals.start - self.first_cell : signals.stop - self.first_cell]
 

@@ -76,8 +76,8 @@ def pipeline(netlist: Netlist, stages: int, fabric: Fabric = PORTABLE) -> Netlis
     def delayed(signal: int, stage: int) -> int:
         if signal <= ONE:
             return signal
-        line = copies[signal]
-        builder.part = netlist.cells[signal - netlist.first_cell].part if signal >= netlist.first_cell else Part.ENCODER
+        line, driver = copies[signal], netlist.driver(signal)
+        builder.part = driver.part if driver else Part.ENCODER
         while len(line) <= stage - stage_of[signal]:
             line.append(builder.append([line[-1]], tables.WIRE, Role.REGISTER))
         return line[stage - stage_of[signal]]

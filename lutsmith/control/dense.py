@@ -9,7 +9,8 @@ from itertools import pairwise
 import numba
 import numpy as np
 
-from lutsmith.train.stage import Parameter
+from lutsmith.train.kernels.products import multiply
+from lutsmith.train.stage import Parameter, Workspace, aligned
 
 _kernel = numba.njit(cache=True, fastmath=True, error_model="numpy")
 
@@ -30,24 +31,26 @@ class Dense:
             self.weights = Parameter(np.concatenate([*matrices[:-1], matrices[-1] / 100]), "tables")
         self.matrices, self._gradients = _views(self.weights.value, shapes), _views(self.weights.gradient, shapes)
 
-        self._inputs = [np.ones((1, sizes[0] + 1, batch), np.float32)]
-        self._inputs += [np.ones((copies, size + 1, batch), np.float32) for size in sizes[1:-1]]
-        self._sums = [np.empty((copies, size, batch), np.float32) for size in sizes[1:]]
-        self._errors = [np.empty_like(sums) for sums in self._sums[:-1]]
+        self._inputs = [aligned((1, sizes[0] + 1, batch), np.float32)]
+        self._inputs += [aligned((copies, size + 1, batch), np.float32) for size in sizes[1:-1]]
+        for inputs in self._inputs:
+            inputs[:] = 1
+        self._sums = [aligned((copies, size, batch), np.float32) for size in sizes[1:]]
+        self._errors = [aligned(sums.shape, np.float32) for sums in self._sums[:-1]]
         self._gains = [np.empty((copies, batch), np.float32) for _ in self._errors]
-        self.input = self._inputs[0][0, :-1]
+        self.input, self._work = self._inputs[0][0, :-1], Workspace()
 
     def forward(self) -> np.ndarray:
         """The outputs (copies, outputs, batch) for what `input` (inputs, batch) holds. The next call reuses them."""
         for index, gains in enumerate(self._gains):
-            np.matmul(self.matrices[index], self._inputs[index], out=self._sums[index])
+            multiply(self.matrices[index], self._inputs[index], self._sums[index], self._work)
             _normalise(self._sums[index], gains, self._inputs[index + 1])
-        return np.matmul(self.matrices[-1], self._inputs[-1], out=self._sums[-1])
+        return multiply(self.matrices[-1], self._inputs[-1], self._sums[-1], self._work)
 
     def backward(self, error: np.ndarray) -> None:
         """Fill the weights' gradient, from the loss's gradient by the last outputs."""
         for index in reversed(range(len(self.matrices))):
-            np.matmul(error, self._inputs[index].mT, out=self._gradients[index])
+            multiply(error, self._inputs[index].mT, self._gradients[index], self._work)
             if index:
                 error = self._back(index, error)
 
@@ -57,12 +60,16 @@ class Dense:
             error = self._back(index, error)
         return (self.matrices[0][:, :, first:-1].mT @ error).sum(axis=0)
 
+    def follow(self, other: "Dense", share: float) -> None:
+        """Move the weights this share of the way to another network's."""
+        _blend(self.weights.value, other.weights.value, np.float32(share))
+
     def _back(self, index: int, error: np.ndarray) -> np.ndarray:
         earlier, matrix = self._errors[index - 1], self.matrices[index]
         if error.shape[1] == 1:
             _outer(matrix, error, earlier)
         else:
-            np.matmul(matrix[:, :, :-1].mT, error, out=earlier)
+            multiply(matrix.mT, error, earlier, self._work)
         _normalise_back(self._sums[index - 1], self._gains[index - 1], earlier)
         return earlier
 
@@ -70,6 +77,21 @@ class Dense:
 def _views(flat: np.ndarray, shapes: list[tuple[int, int, int]]) -> list[np.ndarray]:
     parts = np.split(flat, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
     return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+
+@_kernel
+def standardise(values: np.ndarray, mean_and_deviation: np.ndarray, limit: int, out: np.ndarray) -> None:
+    """Put the standard scores of `values` (features, batch), clipped to ±limit, in the first rows of `out`."""
+    for feature in range(len(values)):
+        mean, gain = mean_and_deviation[0, feature, 0], np.float32(1) / mean_and_deviation[1, feature, 0]
+        for row in range(values.shape[1]):
+            out[feature, row] = min(max((values[feature, row] - mean) * gain, np.float32(-limit)), np.float32(limit))
+
+
+@_kernel
+def _blend(own: np.ndarray, other: np.ndarray, share: np.float32) -> None:
+    for cell in range(len(own)):
+        own[cell] += share * (other[cell] - own[cell])
 
 
 @_kernel

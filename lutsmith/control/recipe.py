@@ -47,6 +47,7 @@ class Recipe(Options):
     actor_every: int = Field(2, ge=1, le=1024)
     random_steps: int = Field(5000, ge=1)
     replay: int = Field(1_000_000, ge=20_000, le=10**9)
+    recency: float = Field(1.0, ge=1, le=100)
     evaluate_every: int = Field(25_000, ge=1)
     episodes: int = Field(12, ge=1, le=1000)
 

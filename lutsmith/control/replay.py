@@ -70,20 +70,22 @@ def _gather(
     batch = len(starts)
     first = np.empty((observation.shape[1], batch), np.float32)
     last, taken = np.empty_like(first), np.empty((action.shape[1], batch), np.float32)
-    gains, weights = np.empty(batch, np.float32), np.empty(batch, np.float32)
+    gains, weights = np.zeros(batch, np.float32), np.ones(batch, np.float32)
     for row in range(batch):
-        start = starts[row]
-        while child[start] < 0:
-            start = start - 1 if start else len(child) - 1
-        end, gain, weight = start, 0.0, 1.0
-        for _ in range(steps):
-            if child[end] >= 0:
-                end = child[end]
-                gain += weight * reward[end]
-                weight *= discount
-        gains[row], weights[row] = gain, 0 if terminal[end] else weight
-        for index in range(len(first)):
-            first[index, row], last[index, row] = observation[start, index], observation[end, index]
-        for index in range(len(taken)):
-            taken[index, row] = action[child[start], index]
+        while child[starts[row]] < 0:
+            starts[row] = starts[row] - 1 if starts[row] else len(child) - 1
+    # The batch is the inner loop throughout, so that its many cache misses overlap.
+    ends, seconds = starts.copy(), child[starts]
+    for _ in range(steps):
+        for row in range(batch):
+            if child[ends[row]] >= 0:
+                ends[row] = child[ends[row]]
+                gains[row] += weights[row] * reward[ends[row]]
+                weights[row] *= discount
+    for row in range(batch):
+        weights[row] *= not terminal[ends[row]]
+    for out, column, rows in (first, observation, starts), (last, observation, ends), (taken, action, seconds):
+        for index in range(len(out)):
+            for row in range(batch):
+                out[index, row] = column[rows[row], index]
     return first, taken, gains, last, weights

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from lutsmith.control.actor import Actor
-from lutsmith.control.dense import Dense
+from lutsmith.control.dense import Dense, standardise
 from lutsmith.control.recipe import Recipe
 from lutsmith.control.replay import Replay
 from lutsmith.train.adam import adam_step
@@ -71,7 +71,7 @@ class Sac:
     def explore(self, observations: np.ndarray) -> np.ndarray:
         """Noisy actions (environments, actions) for observations (environments, observations)."""
         self._acting[:, : len(observations)] = observations.T
-        self._acting_noise.input[:] = self._normalised(self._acting)
+        self._show(self._acting, self._acting_noise)
         actions = self._draw(self.actor.drives(self._acting), self._acting_noise)[0][:, : len(observations)].T
         if np.isnan(actions).any():
             raise Diverged
@@ -84,14 +84,15 @@ class Sac:
         temperature = math.exp(self.numbers["log_temperature"])
         rate = recipe.final_rate + (1 - recipe.final_rate) * min(1, 2 * (1 - progress))
         first, taken, gains, last, weights = replay.sample(
-            self._rng.random(recipe.batch), recipe.lookahead, recipe.discount
+            self._rng.random(recipe.batch) ** (1 / recipe.recency), recipe.lookahead, recipe.discount
         )
 
-        targets.input[:split] = self._noise.input[:] = self._normalised(last)
+        self._show(last, targets, self._noise)
         targets.input[split:], log_chances, *_ = self._draw(self.actor.drives(last), self._noise)
         one, other = targets.forward()[:, 0]
         values = (one + other - recipe.pessimism * abs(one - other)) / 2 - temperature * log_chances
-        critics.input[:split], critics.input[split:] = self._normalised(first), taken
+        self._show(first, critics)
+        critics.input[split:] = taken
         errors = critics.forward() - (gains * self.numbers["reward_scale"] + weights * values)
         self.numbers["top_gain"] = max(self.numbers["top_gain"], float(abs(gains).max()))
         top_value = (1 + self.numbers["top_gain"] * self.numbers["reward_scale"]) / (1 - recipe.discount)
@@ -124,12 +125,11 @@ class Sac:
 
         shortfall = float(log_chances[taught:].sum()) / actions[:, taught:].size + recipe.target_entropy
         self.numbers["log_temperature"] += _TEMPERATURE_RATE * min(1, max(-1, shortfall))
-        follow = 1 - (1 - recipe.target_rate) ** recipe.actor_every
-        targets.weights.value += follow * (critics.weights.value - targets.weights.value)
+        targets.follow(critics, 1 - (1 - recipe.target_rate) ** recipe.actor_every)
 
-    def _normalised(self, observations: np.ndarray) -> np.ndarray:
-        mean, deviation = self._mean_and_deviation
-        return np.minimum(np.maximum((observations - mean) / deviation, -_CLIP), _CLIP)
+    def _show(self, observations: np.ndarray, *networks: Dense) -> None:
+        for network in networks:
+            standardise(observations, self._mean_and_deviation, _CLIP, network.input)
 
     def _draw(self, drives: np.ndarray, network: Dense) -> tuple[np.ndarray, ...]:
         """Noisy actions, their log densities, the noise, and the noise network's outputs squashed to ±1."""

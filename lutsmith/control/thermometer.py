@@ -1,5 +1,6 @@
 """A controller's thresholds: where they lie, and the fixed-point fields that make them cheap to compare."""
 
+import numba
 import numpy as np
 
 from lutsmith.model import Feature
@@ -46,7 +47,7 @@ class Thermometer:
 
     def levels(self, observations: np.ndarray) -> np.ndarray:
         """What the stage takes for observations (observations, rows): their codes, less a base."""
-        return np.minimum(np.maximum(observations / self._scales - self._bases, 0), 2**15 - 1).astype(np.int16)
+        return _levels(observations, self._scales, self._bases)
 
     def freeze(self, names: list[str], wired: np.ndarray) -> tuple[list[Feature], np.ndarray]:
         """The narrowest fields for the bits that are `wired`, and each such bit's number among theirs."""
@@ -56,6 +57,16 @@ class Thermometer:
             numbers[index, keep], first = first + places, first + len(codes)
             features.append(field(name, codes, self._scales[index, 0]))
         return features, numbers.ravel()
+
+
+@numba.njit(cache=True)
+def _levels(observations: np.ndarray, scales: np.ndarray, bases: np.ndarray) -> np.ndarray:
+    levels = np.empty(observations.shape, np.int16)
+    for index in range(len(levels)):
+        gain, base = 1 / scales[index, 0], float(bases[index, 0])  # Exact, for a power of two.
+        for row in range(observations.shape[1]):
+            levels[index, row] = np.int32(min(max(observations[index, row] * gain - base, 0.0), 2.0**15 - 1))
+    return levels
 
 
 def field(name: str, codes: np.ndarray, scale: float) -> Feature:

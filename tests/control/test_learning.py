@@ -10,12 +10,12 @@ from lutsmith.control.replay import Replay
 from tests import plants  # noqa: F401 - registers environments
 
 
-@pytest.mark.parametrize("outputs", [1, 3])
-def test_dense_gradients_are_those_of_autograd(outputs):
+@pytest.mark.parametrize(("units", "outputs", "error_share"), [(12, 1, 1e-5), (12, 3, 1e-5), (20, 17, 1e-3)])
+def test_dense_gradients_are_those_of_autograd(units, outputs, error_share):
     import torch
 
     rng = np.random.default_rng(0)
-    network = Dense([5, 16, 12, outputs], 2, 32, rng)
+    network = Dense([5, 16, units, outputs], 2, 32, rng)
     network.input[:] = rng.normal(size=(5, 32))
     error = rng.normal(size=(2, outputs, 32)).astype(np.float32)
     x = torch.tensor(network.input, requires_grad=True)
@@ -27,10 +27,13 @@ def test_dense_gradients_are_those_of_autograd(outputs):
             y = torch.nn.functional.layer_norm(y.mT, y.shape[1:2]).mT.relu()
     y.backward(torch.tensor(error))
 
-    assert np.allclose(network.forward(), y.detach(), atol=1e-6)
+    def is_near(own, true):
+        return abs(own - true.numpy()).max() < error_share * true.abs().max()
+
+    assert is_near(network.forward(), y.detach())
     network.backward(error)
-    assert np.allclose(network.weights.gradient, torch.cat([matrix.grad.ravel() for matrix in matrices]), atol=1e-4)
-    assert np.allclose(network.input_gradient(error, 2), x.grad[2:], atol=1e-6)
+    assert is_near(network.weights.gradient, torch.cat([matrix.grad.ravel() for matrix in matrices]))
+    assert is_near(network.input_gradient(error, 2), x.grad[2:])
 
 
 def play(replay, first, steps, terminal):

@@ -4,8 +4,8 @@ import numpy as np
 
 from lutsmith.train.kernels import LANES
 from lutsmith.train.kernels.launch import kernel
-from lutsmith.train.kernels.simd import fold, maximum
-from lutsmith.train.kernels.trace import Array, Value, Variable, loop, of, shuffle
+from lutsmith.train.kernels.simd import fold, maximum, transposed
+from lutsmith.train.kernels.trace import Array, Value, Variable, loop, of
 
 SQUARE = 16
 FRACTION_BITS = 6
@@ -13,13 +13,10 @@ FRACTION_BITS = 6
 
 @kernel
 def take_rows(block: Value, rows: Array, picks: Array, out: Array) -> None:
-    """`out = rows[picks].T`, an item being `SQUARE` features. Interleaving four times transposes a square."""
-    low = np.arange(SQUARE) // 2 + np.arange(SQUARE) % 2 * SQUARE
+    """`out = rows[picks].T`, an item being `SQUARE` features."""
     for column in loop(0, picks.shape[0], SQUARE):
         lines = [rows.load(SQUARE, picks[column + line], block * SQUARE) for line in range(SQUARE)]
-        for _ in range(4):
-            lines = [shuffle(lines[n], lines[n + 8], low + half) for n in range(8) for half in (0, 8)]
-        for line, values in enumerate(lines):
+        for line, values in enumerate(transposed(lines)):
             out[block * SQUARE + line, column] = values
 
 

@@ -14,7 +14,7 @@ from lutsmith.train.kernels.trace import BUILDER, Value, call, of, select, shuff
 
 
 @cache
-def _has_avx2() -> bool:
+def has_avx2() -> bool:
     return "+avx2" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
@@ -46,6 +46,15 @@ def totals(vectors: Sequence[Value]) -> Value:
     return fold(vectors[0], lanes=count)
 
 
+def transposed(lines: Sequence[Value]) -> Sequence[Value]:
+    """The columns of a square of 2**n vectors: n rounds of interleaving its upper half with its lower."""
+    lane, half = np.arange(len(lines)), len(lines) // 2
+    low = lane // 2 + lane % 2 * len(lane)
+    for _ in range(half.bit_length()):
+        lines = [shuffle(lines[n], lines[n + half], low + side) for n in range(half) for side in (0, half)]
+    return lines
+
+
 def across(table: Value, pin: int) -> Value:
     """Each entry's neighbour: the entry whose address differs in this pin."""
     return table[np.arange(table.lanes) ^ 1 << pin]
@@ -68,7 +77,7 @@ def look_up(table: Value, addresses: Value) -> Value:
     if table.lanes > 16:
         half = table.lanes // 2
         return select((addresses & half).equals(0), look_up(table[:half], addresses), look_up(table[half:], addresses))
-    if _has_avx2():
+    if has_avx2():
         return call("llvm.x86.avx2.pshuf.b", table[np.arange(LANES) % table.lanes], addresses)
     addresses = addresses & table.lanes - 1
     return vector([table[addresses[lane]] for lane in range(LANES)])
@@ -76,7 +85,7 @@ def look_up(table: Value, addresses: Value) -> Value:
 
 def pair_products(bits: Value, weights: Value) -> Value:
     """`bits * weights` for `LANES` bytes, with neighbouring lanes added, as int16."""
-    if _has_avx2():
+    if has_avx2():
         return call("llvm.x86.avx2.pmadd.ub.sw", bits, weights, returns=of(0, np.int16, LANES // 2))
     products = bits.to(np.int16) * weights.to(np.int16)
     return products[::2] + products[1::2]

@@ -88,8 +88,9 @@ class Value:
         return Value(self.ir if target == self.ir.type else getattr(BUILDER.get(), name)(self.ir, target), new)
 
     def view(self, dtype: DTypeLike) -> "Value":
-        """The same bits in another type of the same size."""
-        return Value(BUILDER.get().bitcast(self.ir, _ir_type(np.dtype(dtype), self.lanes)), dtype)
+        """The same bits in another type. A vector's lanes may be split or joined."""
+        lanes = self.lanes * self.dtype.itemsize // np.dtype(dtype).itemsize
+        return Value(BUILDER.get().bitcast(self.ir, _ir_type(np.dtype(dtype), lanes)), dtype)
 
 
 def of(value: Any, dtype: DTypeLike, lanes: int = 0) -> Value:

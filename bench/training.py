@@ -7,7 +7,7 @@
 
 `peer` times whole steps (forward, backward, Adam) on one thread in CPU time: MNIST bits, batch 128, fixed random
 wiring, every sample learned from. torchlogix gets the best of its parametrisations, with and without `torch.compile`.
-`threads` measures wall time, and needs a quiet machine.
+`threads` gives the medians of three runs each in wall time, and needs a quiet machine.
 """
 
 import argparse
@@ -115,10 +115,10 @@ def threads(mnist, options):
     }
     print("| Network | One thread | Two | Ratio |\n|---|---|---|---|")
     for name, recipe in recipes.items():
-        one, two = (fit(mnist, make_recipe(recipe, threads=count)) for count in (1, 2))
-        assert one.network == two.network
-        ratio = two.samples_per_s / one.samples_per_s
-        print(f"| {name} | {one.samples_per_s:,.0f} | {two.samples_per_s:,.0f} | {ratio:.2f}× |", flush=True)
+        runs = [fit(mnist, make_recipe(recipe, threads=count)) for count in (1, 2) * 3]
+        assert all(run.network == runs[0].network for run in runs)
+        one, two = (np.median([run.samples_per_s for run in runs[first::2]]) for first in (0, 1))
+        print(f"| {name} | {one:,.0f} | {two:,.0f} | {two / one:.2f}× |", flush=True)
 
 
 def memory(mnist, options):

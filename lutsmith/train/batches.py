@@ -1,5 +1,6 @@
 """Batches of levels, shaped (features, columns), with random warps of images."""
 
+import numba
 import numpy as np
 
 from lutsmith.model import Image
@@ -8,6 +9,7 @@ from lutsmith.train.recipe import Warps
 from lutsmith.train.stage import Workspace
 
 _PIXELS_OF_MAPS = 1 << 21
+_FLOOR = 0.02  # Of the mean error, this much is added to each, so that any row may be drawn.
 _KNOTS = 4  # An elastic warp is smooth between this many random points a side.
 
 
@@ -18,11 +20,40 @@ def take(levels: np.ndarray, picks: np.ndarray, work: Workspace) -> np.ndarray:
     return batch
 
 
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def pick(
+    errors: np.ndarray, weights: np.ndarray, batch: int, width: int, offset: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """`batch` columns, drawn in proportion to their weighted errors, and the weights that keep the gradient's mean.
+
+    The draws are even marks along the errors laid end to end, and are repeated to fill `width`.
+    """
+    sizes = np.zeros(len(weights), np.float32)
+    for row in range(len(errors)):
+        for column in range(len(sizes)):
+            sizes[column] += abs(errors[row, column]) * weights[column]
+    floor = _FLOOR * sizes.mean() + 1e-12
+    total = 0.0
+    for column in range(len(sizes)):
+        sizes[column] += floor
+        total += sizes[column]
+    picks, kept = np.empty(width, np.int64), np.empty(width, np.float32)
+    column, edge, gap, mean = 0, float(sizes[0]), total / batch, total / len(sizes)
+    for draw in range(batch):
+        while edge < (draw + offset) * gap and column < len(sizes) - 1:
+            column += 1
+            edge += sizes[column]
+        picks[draw], kept[draw] = column, weights[column] * mean / sizes[column]
+    for draw in range(batch, width):
+        picks[draw], kept[draw] = picks[draw - batch], kept[draw - batch]
+    return picks, kept
+
+
 class Warper:
     """Resamples each `LANES` images of a batch by one of a store of random maps."""
 
     def __init__(self, image: Image, warps: Warps, uses: int, rng: np.random.Generator) -> None:
-        self.image, self.rng = image, rng
+        self._shape, self.rng = (image.height, image.width, len(image.planes)), rng
         count = max(1, min(uses, max(64, _PIXELS_OF_MAPS // (image.height * image.width))))
         sides = np.array([image.height, image.width], np.float32)[:, None, None]
 
@@ -47,13 +78,10 @@ class Warper:
         )
 
     def __call__(self, batch: np.ndarray, work: Workspace) -> np.ndarray:
-        out, picks = (
-            work.array("warped", batch.shape, batch.dtype),
-            self.rng.integers(len(self.maps), size=batch.shape[1] // LANES),
-        )
-        inputs.warp(self.image.height, batch, self.maps, picks, len(self.image.planes), out)
-        features = self.image.height * self.image.width * len(self.image.planes)
-        out[features:] = 0
+        out, (height, width, planes) = work.array("warped", batch.shape, batch.dtype), self._shape
+        picks = self.rng.bit_generator.random_raw(batch.shape[1] // LANES) % len(self.maps)
+        inputs.warp(height, batch, self.maps, picks, planes, out)
+        out[height * width * planes :] = 0
         return out
 
 

@@ -20,6 +20,7 @@ from lutsmith.train.recipe import Recipe
 from lutsmith.train.stage import Mode
 
 _MOST_REPORTS = 60
+_STEPS_A_REPORT = 32  # That a report's training loss and merit are the means of.
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _MOST_THREADS = 8
 _CELLS_A_THREAD = 400 * 128  # With fewer nodes times samples, sharing a step costs more than it saves.
@@ -91,12 +92,13 @@ def _threads_for(cells: int) -> int:
 
 
 def _learn(learner: Learner, epochs: range, update: Update, note: str) -> list[tuple[float, float]]:
-    """Take the steps of these epochs, and return the loss and the merit of every fourth."""
+    """Take the steps of these epochs, and return the loss and the merit of some."""
     seen, steps = list[tuple[float, float]](), learner.recipe.epochs * learner.epoch_steps
+    stride = max(4, len(epochs) * learner.epoch_steps // _STEPS_A_REPORT)
     for epoch in epochs:
         for step, rows in enumerate(learner.epoch(), epoch * learner.epoch_steps + 1):
             counts = learner.gradients(rows)
-            if step % 4 == 0 or not seen:
+            if step % stride == 0 or not seen:
                 seen.append(learner.standing(counts, rows))
             learner.descend(step, steps)
             if step % 32 == 0 and step < steps:

@@ -11,7 +11,7 @@ from lutsmith.errors import InputError
 from lutsmith.model import Network
 from lutsmith.train import architecture, batches, defaults
 from lutsmith.train.adam import adam_step
-from lutsmith.train.kernels import inputs
+from lutsmith.train.kernels import descent, inputs
 from lutsmith.train.levels import Levels
 from lutsmith.train.objectives import Classes, hold_out, objective_for
 from lutsmith.train.recipe import Recipe
@@ -106,18 +106,15 @@ class Learner:
         if recipe.focus > 1:
             x, rows, weights, seen = self._focus(x, rows, weights)
         counts = self.stage.forward(x, work)
-        gradient = self.objective.errors(counts, rows, recipe)[0]
-        gradient *= weights * self._mask
+        gradient = self.objective.errors(counts, rows, recipe)
+        descent.weigh(1, gradient, weights, self._mask)
         self.stage.backward(gradient, work)
         return counts if seen is None else seen
 
     def standing(self, counts: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
         """The mean loss and the mean merit of a step's counts."""
-        losses, merits = (
-            self.objective.errors(counts, rows, self.recipe)[1],
-            self.objective.merits(counts, rows, self.recipe),
-        )
-        return float(losses.mean()), float(merits.mean())
+        given = counts, rows, self.recipe
+        return float(self.objective.losses(*given).mean()), float(self.objective.merits(*given).mean())
 
     def _focus(
         self, x: np.ndarray, rows: np.ndarray, weights: np.ndarray
@@ -127,14 +124,11 @@ class Learner:
         A forward pass costs a twentieth of a step, and most rows soon have nothing left to teach.
         """
         counts = self.stage.forward(x, self._work[Mode.LOOK])
-        sizes = abs(self.objective.errors(counts, rows, self.recipe)[0]).sum(axis=0) * weights
-        sizes += 0.02 / len(rows) * sizes.sum() + 1e-12
-        edges = sizes.cumsum(dtype=np.float64)
-        marks = (np.arange(len(self._mask)) + self.rng.random()) * (edges[-1] / self.batch)
-        picks = np.minimum(edges.searchsorted(marks % edges[-1]), len(rows) - 1)
+        errors = self.objective.errors(counts, rows, self.recipe)
+        picks, weights = batches.pick(errors, weights, self.batch, len(self._mask), self.rng.random())
         chosen = self._work[Mode.LEARN].array("chosen", (len(x), len(picks)), x.dtype)
         inputs.take_columns(len(x), x, picks, chosen)
-        return chosen, rows[picks], weights[picks] * (edges[-1] / len(rows)) / sizes[picks], counts
+        return chosen, rows[picks], weights, counts
 
     def descend(self, step: int, steps: int) -> None:
         """Take step number `step` of `steps`, at rates that fall along a cosine."""

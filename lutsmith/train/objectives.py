@@ -45,16 +45,23 @@ class Classes:
                 by_class[known.index(label)] = weight
         return by_class[self.targets]
 
-    def errors(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient of each column's loss, up to a factor, and that loss."""
+    def errors(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> np.ndarray:
+        """The gradient of each column's loss, up to a factor."""
+        gradient = self._cross_entropy(counts, rows, recipe)[0]
+        if self.teacher is not None:
+            gradient -= recipe.distil * self.teacher[rows].T
+            gradient[self.targets[rows], np.arange(len(rows))] += recipe.distil
+        return gradient
+
+    def losses(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> np.ndarray:
+        return -np.log(self._cross_entropy(counts, rows, recipe)[1])
+
+    def _cross_entropy(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
         gradient, likelihood = np.empty_like(counts), np.empty(len(rows), np.float32)
         descent.cross_entropy(
             1, counts, self.targets[rows], recipe.temperature, float(recipe.smoothing), gradient, likelihood
         )
-        if self.teacher is not None:
-            gradient -= recipe.distil * self.teacher[rows].T
-            gradient[self.targets[rows], np.arange(len(rows))] += recipe.distil
-        return gradient, -np.log(likelihood)
+        return gradient, likelihood
 
     def merits(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> np.ndarray:
         return counts.argmax(axis=0) == self.targets[rows]
@@ -86,12 +93,15 @@ class Values:
                 raise InputError(f'{name}: this option is for the task "classify"')
         return np.ones(len(self.targets))
 
-    def errors(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
+    def errors(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> np.ndarray:
         error = counts / (recipe.layers[-1] // self.outputs) - self.targets[rows].T
-        return np.ascontiguousarray(error / self._variances), (error**2 / self._variances).mean(axis=0)
+        return np.ascontiguousarray(error / self._variances)
+
+    def losses(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> np.ndarray:
+        return (self.errors(counts, rows, recipe) ** 2 * self._variances).mean(axis=0)
 
     def merits(self, counts: np.ndarray, rows: np.ndarray, recipe: Recipe) -> np.ndarray:
-        return 1 - self.errors(counts, rows, recipe)[1]
+        return 1 - self.losses(counts, rows, recipe)
 
     def head(self, block: int) -> ValueHead:
         return ValueHead(

@@ -54,7 +54,7 @@ class Workspace:
     def beside(self, other: np.ndarray, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
         """An array that only the next stage will read. Two of a shape take turns, which keeps them in the cache."""
         array = self.array("even", shape, dtype)
-        return self.array("odd", shape, dtype) if np.may_share_memory(array, other) else array
+        return self.array("odd", shape, dtype) if array.base is other.base else array
 
     def output(self, stage: object, x: np.ndarray, rows: int, dtype: DTypeLike) -> np.ndarray:
         """An array for what a stage makes of `x`."""

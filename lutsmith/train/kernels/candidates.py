@@ -1,5 +1,7 @@
 """Kernels of learned wiring. Candidates and their scores are shaped (nodes, k, candidates)."""
 
+from functools import cache
+
 import numpy as np
 
 from lutsmith.train.kernels import LANES
@@ -11,6 +13,7 @@ GROUP = 8  # Candidates come in multiples of this.
 CELLS = 32  # Places lie on a square of this many cells a side.
 
 
+@cache
 def tile_for(columns: int) -> int:
     """The most columns to take at once. Up to 256 bytes sum within an int16."""
     return next(tile for tile in range(256, 0, -LANES) if columns % tile == 0)

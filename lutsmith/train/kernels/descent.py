@@ -47,3 +47,12 @@ def cross_entropy(
             right.value += select(is_label, share, 0)
             out[row, column] = share - select(is_label, of(1 - smoothing, np.float32, LANES), 0) - smoothing / classes
         likelihood[column] = right.value
+
+
+@kernel
+def weigh(_: Value, gradient: Array, weights: Array, mask: Array) -> None:
+    """Multiply each column of `gradient` by its weight and its mask."""
+    for column in loop(0, gradient.shape[1], LANES):
+        factor = weights.load(LANES, column) * mask.load(LANES, column)
+        for row in loop(0, gradient.shape[0]):
+            gradient[row, column] = gradient.load(LANES, row, column) * factor

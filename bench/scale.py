@@ -54,7 +54,7 @@ def main(job, *names):
         elif job == "fill":
             model = lutsmith.save(network((19_000, 14_000, 9_000), reach=0.01), folder / "model.safetensors")
             for stages in (0, 4):
-                timed(folder, "report", model, "--device", "ecp5-85f", "--stages", stages, "--time-limit", 3600)
+                timed(folder, "report", model, "--device", "ecp5-85f", "--stages", stages)
         else:
             timed(folder, job, *names, *["-o", folder / "out"] * (job == "flow"))
 

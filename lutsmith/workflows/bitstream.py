@@ -13,6 +13,7 @@ from lutsmith.hw import protocol, uart
 from lutsmith.hw.instance import CoreInstance
 from lutsmith.logic.netlist import Netlist
 from lutsmith.model import Model, Network, load
+from lutsmith.workflows.circuit import codes_of
 from lutsmith.workflows.report import Measure, Report
 
 
@@ -88,7 +89,7 @@ def bitstream(
     """
     path, network = check_output(output, model, board, data), load(model)
     chosen = Target(board, **options)
-    measure = Measure(network, chosen.device, data, target, columns, coefficients)
+    measure = Measure(network, chosen.device, codes_of(network, data, target, columns), coefficients)
     build, content = chosen.build(network, seed)
     return Bitstream(
         **measure.figures(build, chosen.clock.mhz),

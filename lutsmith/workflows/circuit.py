@@ -1,6 +1,9 @@
-"""The circuit that a command's `--device`, `--clock` and `--stages` ask for."""
+"""The circuit that a command's `--device`, `--clock` and `--stages` ask for, and the inputs that `--data` gives it."""
 
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from lutsmith.errors import InputError, LutsmithError
 from lutsmith.fpga import closure, devices, primitives, routing
@@ -27,6 +30,15 @@ def circuit(
     if device is not None:
         return closure.Cores(network, devices.device(device)).netlist(stages or 0)
     return portable(network, stages or 0)
+
+
+def codes_of(network: Network, data: Any, target: str | None, columns: Any) -> np.ndarray:
+    """The codes (rows, features) of the rows of `data`. Without data there are no rows."""
+    if data is None:
+        return np.empty((0, len(network.encoder.features)), network.encoder.code_type)
+    from lutsmith.data import rows_for
+
+    return rows_for(network, data, target=target, columns=columns).codes
 
 
 def mapped_verilog(netlist: Netlist, device: str, name: str = "core") -> str:

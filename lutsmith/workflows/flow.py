@@ -13,8 +13,9 @@ from lutsmith.hw import convert, fieldmap
 from lutsmith.progress import log
 from lutsmith.workflows import page
 from lutsmith.workflows.bitstream import Bitstream, Target
+from lutsmith.workflows.circuit import codes_of
 from lutsmith.workflows.report import Measure
-from lutsmith.workflows.simulate import simulate
+from lutsmith.workflows.simulate import simulate_netlist
 from lutsmith.workflows.train import train_model
 
 _VECTORS = 1000
@@ -74,15 +75,16 @@ def flow(
     if training.get("max_luts") is not None:
         training.setdefault("device", chosen.device.name)
     trained = train_model(data, model, recipe=recipe, target=target, columns=columns, **training)
-    network, rows = trained.network, trained.test if trained.test_samples else None
+    network = trained.network
+    rows = rows_for(network, trained.test) if trained.test_samples else None
+    codes = rows.codes if rows else codes_of(network, None, None, None)
     try:
         build, content = chosen.build(network, seed=1)
     except InputError as error:
         raise InputError(f"{error}. The trained model is in {model}") from None
     netlist = build.core.netlist
-    figures = Measure(network, chosen.device, rows, None, None, None).figures(build, chosen.clock.mhz)
-    vectors = min(trained.test_samples, _VECTORS) or None
-    checked = simulate(network, rows, vectors=vectors, device=chosen.device.name, stages=netlist.latency)
+    figures = Measure(network, chosen.device, codes, None).figures(build, chosen.clock.mhz)
+    checked = simulate_netlist(network, netlist, codes[:_VECTORS])
     if checked.mismatches:
         figures["fault"], content = f"the core differs from the model: {checked.faults[0]}", None
     if not content and bitstream.exists():
@@ -104,7 +106,7 @@ def flow(
         verilog=verilog,
         page=html,
     )
-    measured = page.measured(result, rows_for(network, rows) if rows else None)
+    measured = page.measured(result, rows)
     subject = page.Subject(Path(trained.test.name).name, result, measured, "test rows, which chose nothing")
     write_files(
         {

@@ -11,6 +11,7 @@ from lutsmith.fpga import closure, devices, power, routing
 from lutsmith.logic.netlist import Part
 from lutsmith.model import Model, Network, load
 from lutsmith.sim.vectors import random_vectors
+from lutsmith.workflows.circuit import codes_of
 
 _POWER_ROWS = 2048
 
@@ -94,30 +95,19 @@ def report(
     """
     network, chip = load(model), devices.device(device)
     closure.check_options(clock, stages, time_limit)
-    measure = Measure(network, chip, data, target, columns, coefficients)
+    measure = Measure(network, chip, codes_of(network, data, target, columns), coefficients)
     surround = closure.in_harness(chip, clock, seed, time_limit)
     return Report(**measure.figures(closure.build(closure.Cores(network, chip), surround, clock, stages), clock))
 
 
 class Measure:
-    """Turns a build into the fields of a Report. Making one checks the data and the coefficients."""
+    """Turns a build into the fields of a Report. Power is estimated on `codes`, if they have any rows."""
 
     def __init__(
-        self,
-        network: Network,
-        device: devices.Device,
-        data: Any,
-        target: str | None,
-        columns: Any,
-        coefficients: Mapping[str, float] | None,
+        self, network: Network, device: devices.Device, codes: np.ndarray, coefficients: Mapping[str, float] | None
     ) -> None:
-        self.network, self.device = network, device
+        self.network, self.device, self.codes = network, device, codes[:_POWER_ROWS]
         self.coefficients = power.coefficients(device, coefficients)
-        self.codes: np.ndarray | None = None
-        if data is not None:
-            from lutsmith.data import rows_for
-
-            self.codes = rows_for(network, data, target=target, columns=columns).codes[:_POWER_ROWS]
 
     def figures(self, build: closure.Build, clock: float | None) -> dict[str, Any]:
         core, routed, netlist = build.core, build.routed, build.core.netlist
@@ -136,8 +126,8 @@ class Measure:
         }
         if routed is None:
             return figures
-        codes = random_vectors(self.network, _POWER_ROWS) if self.codes is None else self.codes
-        inputs = f"{len(codes):,} " + ("seeded random inputs" if self.codes is None else "rows of the data")
+        codes = self.codes if len(self.codes) else random_vectors(self.network, _POWER_ROWS)
+        inputs = f"{len(codes):,} " + ("rows of the data" if len(self.codes) else "seeded random inputs")
         mhz = min(clock or routed.fmax_mhz, routed.fmax_mhz)
         x = self.network.encoder.pack(codes)
         estimate = power.estimate(netlist, x, inputs, mhz, routed.segments_a_pin, self.coefficients)

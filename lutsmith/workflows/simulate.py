@@ -22,7 +22,7 @@ from lutsmith.sim import cells, routed, running, simulators
 from lutsmith.sim.scoreboard import Scoreboard
 from lutsmith.sim.simulators import AMARANTH, ICARUS, VERILATOR
 from lutsmith.sim.vectors import corner_cases, random_vectors
-from lutsmith.workflows.circuit import circuit, mapped_verilog, routed_circuit
+from lutsmith.workflows.circuit import circuit, codes_of, mapped_verilog, routed_circuit
 
 LEVELS = ("rtl", "mapped", "routed", "board")
 
@@ -92,11 +92,7 @@ def simulate(
     if vectors is not None and not 1 <= vectors <= _MOST_VECTORS:
         raise InputError(f"--vectors is {vectors}, and must be from 1 to {_MOST_VECTORS:,}")
     closure.check_options(clock, stages, time_limit)
-    rows = np.empty((0, len(network.encoder.features)), network.encoder.code_type)
-    if data is not None:
-        from lutsmith.data import rows_for
-
-        rows = rows_for(network, data, target=target, columns=columns).codes
+    rows = codes_of(network, data, target, columns)
     count = vectors or (_BOARD_VECTORS if level == "board" else len(rows) or _RANDOM_VECTORS)
     corners = corner_cases(network, seed)
 
@@ -117,12 +113,25 @@ def simulate(
         with simulated_core(network, level=level, simulator=simulator, vectors=total, **options) as core:
             simulator, scoreboard = core.simulator, _check_core(core, batches, total)
 
+    return _verdict(scoreboard, count, len(corners), simulator, level)
+
+
+def simulate_netlist(network: Network, netlist: Netlist, rows: np.ndarray) -> Simulation:
+    """`simulate` for the RTL of a netlist that is at hand, on rows of codes or, if there are none, on random ones."""
+    corners, count = corner_cases(network), len(rows) or _RANDOM_VECTORS
+    total = count + len(corners)
+    simulator = _choose(None, "rtl", network, total)
+    with _running(network, netlist, [convert.verilog(netlist)], simulator, simulators.SECONDS) as core:
+        scoreboard = _check_core(core, _batches(network, corners, rows, count, 0), total)
+    return _verdict(scoreboard, count, len(corners), simulator, "rtl")
+
+
+def _verdict(scoreboard: Scoreboard, vectors: int, corners: int, simulator: str, level: str) -> Simulation:
     measured, faults = scoreboard.measured_latency, scoreboard.faults
     if measured not in (None, scoreboard.latency):
         faults = [f"the answers come after {measured} clocks, not {scoreboard.latency}", *faults]
     latency = scoreboard.latency if measured is None else measured
-    mismatches = scoreboard.mismatches
-    return Simulation(count, len(corners), mismatches, simulator, level, latency, measured is not None, faults)
+    return Simulation(vectors, corners, scoreboard.mismatches, simulator, level, latency, measured is not None, faults)
 
 
 def _check_core(core: running.SimulatedCore, batches: _Batches, total: int) -> Scoreboard:
@@ -185,6 +194,14 @@ def simulated_core(
     else:
         netlist = circuit(network, device=device, **options)
         sources = [convert.verilog(netlist)]
+    with _running(network, netlist, sources, simulator, time_limit) as core:
+        yield core
+
+
+@contextmanager
+def _running(
+    network: Network, netlist: Netlist, sources: list[str], simulator: str, time_limit: float
+) -> Iterator[running.SimulatedCore]:
     if simulator == AMARANTH:
         yield running.SimulatedCore(network, netlist.latency, simulator, running.amaranth_trace(netlist))
         return

@@ -1,4 +1,4 @@
-"""An ECP5 design after nextpnr has packed it, as the arrays that the placer works on.
+"""An ECP5 design after nextpnr has packed it, as the arrays that the placer and the router work on.
 
 A *site* is one of a tile's eight places for a LUT and its flip-flop. A *unit* is a run of sites that must stay
 side by side: a carry chain, a wide LUT, or just one. A flip-flop that no LUT feeds directly gets a site of its own.
@@ -21,6 +21,7 @@ _FLIP_FLOP_NS = {"DI": 0.0, "M": 0.0, "CE": 0.0, "LSR": 0.4}
 _OUTPUT_NS = {"F": 0.0, "OFX": 0.0, "FCO": 0.0, "Q": 0.52}
 _SUM_NS = 0.37
 _DEDICATED = ("F1", "FXA", "FXB", "FCI", "DI")
+PORTS = tuple(_LINK_NS | _MUX_NS | _FLIP_FLOP_NS | _OUTPUT_NS)
 
 
 class Units(NamedTuple):
@@ -41,7 +42,10 @@ class Sites(NamedTuple):
 
 
 class Arcs(NamedTuple):
-    """From a cell's output to a cell's input, each after those that lead to it. A flip-flop's output is cell 0."""
+    """From a cell's output to a cell's input, each after those that lead to it. A flip-flop's output is cell 0.
+
+    Ports are places in `PORTS`. `net` is a bit of the module, or -1 within a cell. `is_link` is said of the sink.
+    """
 
     source: np.ndarray
     sink: np.ndarray
@@ -50,6 +54,10 @@ class Arcs(NamedTuple):
     fixed_ns: np.ndarray
     routed: np.ndarray
     fanout: np.ndarray
+    net: np.ndarray
+    source_port: np.ndarray
+    sink_port: np.ndarray
+    is_link: np.ndarray
 
 
 class Packed(NamedTuple):
@@ -154,6 +162,8 @@ def _arcs(cells: Json, sources: Mapping[str, Mapping[str, tuple[str, str]]], sit
             fixed = delays[port] + (_SUM_NS if output == "F" and _is_link(cells[source]) else _OUTPUT_NS[output])
             start = 0 if output == "Q" else number.get((source, output == "OFX"), 0)
             sites = site_of[source], site_of[node[0]]
-            rows.append((start, number[node], *sites, fixed, port not in _DEDICATED, fanout[source, output]))
-    types = np.int32, np.int32, np.int32, np.int32, np.float64, np.bool_, np.int32
+            net = -1 if port == "F1" and source == node[0] else cell["connections"][port][0]
+            wiring = fanout[source, output], net, PORTS.index(output), PORTS.index(port), _is_link(cell)
+            rows.append((start, number[node], *sites, fixed, port not in _DEDICATED, *wiring))
+    types = *[np.int32] * 4, np.float64, np.bool_, *[np.int32] * 4, np.bool_
     return Arcs(*(np.array([row[index] for row in rows], dtype) for index, dtype in enumerate(types)))

@@ -31,23 +31,23 @@ _MEMORY = 0.93
 _TILE = re.compile(r"R(\d+)C(\d+):PLC2")
 
 
-def place(module: dict[str, Any], part: str, seed: int, deadline: float = math.inf) -> bool:
+def place(module: dict[str, Any], part: str, seed: int, deadline: float = math.inf) -> tuple[Packed, Layout] | None:
     """Fix each LUT and flip-flop of a packed module to a place.
 
-    A design too full for the placer's simple rules gives False. `deadline` is a monotonic time.
+    A design too full for the placer's simple rules gives None. `deadline` is a monotonic time.
     """
     packed.pair_with_multiplexers(module)
     design, rng = packed.read(module), np.random.default_rng(seed)
     layout = _scatter(design, _logic_tiles(part), rng)
     if layout is None or not len(design.arcs.source):
-        return False
+        return None
     _anneal(design, layout, rng, deadline)
     for name, site in design.site_of.items():
         tile, index = divmod(int(layout.place_of[site]), 8)
         kind = "FF" if module["cells"][name]["type"] == "TRELLIS_FF" else "K"
         bel = f"X{tile % layout.width}/Y{tile // layout.width}/SLICE{'ABCD'[index // 2]}.{kind}{index % 2}"
         module["cells"][name]["attributes"]["BEL"] = bel
-    return True
+    return design, layout
 
 
 def _logic_tiles(part: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""From a top module and a mapped core to a routed design, through Yosys, our placer and nextpnr. Builds are cached."""
+"""From a top module and a mapped core to a routed design, through Yosys, our placer and router, and nextpnr."""
 
 import json
 import re
@@ -20,8 +20,10 @@ SECONDS = 900.0
 _PLACED, _ROUTED, _REPORT = "placed.json", "routed.json", "report.json"
 # Timing-driven routing takes several times as long as plain routing, and gains up to about this much.
 _CAREFUL_GAIN = 1.25
-_CAREFUL_CELLS = 12_000  # Above this it is tried only when a clock needs it.
-_OWN_CODE = ("routing.py", "synthesis.py", "placement.py", "packed.py", "anneal.py")
+_LARGE_LUTS = (
+    6000  # Above this nextpnr's router is slow or stalls, and ours is worth the time that its routes take to load.
+)
+_OWN_CODE = "routing", "synthesis", "placement", "packed", "anneal", "router", "pathfinder", "wires"
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,11 @@ class Routed:
 
 
 def route(job: Job) -> Routed:
-    """Route a design, first quickly, and then for timing if that is worth it. A tool that fails raises ToolError."""
-    own_code = [(Path(__file__).parent / name).read_bytes() for name in _OWN_CODE]
+    """Route a design, or find it in the cache. A tool that fails raises ToolError.
+
+    nextpnr routes a small one quickly, and then for timing if that is worth it. It only finishes a large one.
+    """
+    own_code = [(Path(__file__).parent / f"{name}.py").read_bytes() for name in _OWN_CODE]
     design = [job.top, job.core, json.dumps([job.flags, job.files, job.seed])]
     key: list[str | bytes] = [yowasp.yosys.identity, _nextpnr(job).identity, *own_code, *design]
     placed = cache.folder("placed", key, lambda folder: _place(job, folder))
@@ -90,7 +95,7 @@ def route(job: Job) -> Routed:
     if job.device.family == "ice40":
         return attempt(careful=True)
     quick = attempt(careful=False)
-    if quick.fmax_mhz < job.mhz <= quick.fmax_mhz * _CAREFUL_GAIN if job.mhz else quick.luts <= _CAREFUL_CELLS:
+    if quick.luts <= _LARGE_LUTS and (not job.mhz or quick.fmax_mhz < job.mhz <= quick.fmax_mhz * _CAREFUL_GAIN):
         try:
             return max(quick, attempt(careful=True), key=lambda routed: routed.fmax_mhz)
         except ToolTimeout as error:
@@ -129,12 +134,15 @@ def _place(job: Job, folder: Path) -> None:
         (folder / synthesis.DESIGN).rename(folder / _PLACED)
         return
 
-    from lutsmith.fpga import placement  # It loads numba.
+    from lutsmith.fpga import placement, router  # They load numba.
 
     _run_nextpnr(job, folder, "--json", synthesis.DESIGN, "--pack-only", "--write", _PLACED)
     design = json.loads((folder / _PLACED).read_bytes())
     module = design["modules"]["top"]
-    if placement.place(module, job.device.part, job.seed, time.monotonic() + job.seconds):
+    if placed := placement.place(module, job.device.part, job.seed, time.monotonic() + job.seconds):
+        if synthesis.count(module)[0] > _LARGE_LUTS:
+            with progress("Routing the logic"):
+                router.route(module, *placed, job.device.part, time.monotonic() + job.seconds)
         module["settings"] = {"synth": 1}  # The others would override the next run's flags.
         (folder / _PLACED).write_text(json.dumps(design))
     else:

@@ -16,6 +16,7 @@ _TRAVELS = re.compile(r"[HV]0[126][NESW]\d+|H(FIE|L7W)\d+")
 _KINDS, _TILES, _GRADES = 4, 6, 18  # Where the chip's record points to these, in words.
 _KIND_WORDS, _WIRE_WORDS, _SWITCH_WORDS = 6, 8, 5
 _PERMUTES = 0x4000
+_WEAK, _FIXED = 1, 4
 
 
 class Graph(NamedTuple):
@@ -84,15 +85,16 @@ class Wires:
         }.get(port, f"{port}{site}")
         return int(self.first[tile]) + self._names[tile].index(f"{name}_SLICE")
 
-    def routing(self, source: int, switches: np.ndarray) -> str:
-        """nextpnr's ROUTING attribute for a net that takes these switches, any of which it may take up again."""
-        parts = [f"{self._place(source)[0]};;1"]
+    def routing(self, source: int, switches: np.ndarray, is_fixed: bool) -> str:
+        """nextpnr's ROUTING attribute for a net that takes these switches. One not fixed may be ripped up."""
+        strength = _FIXED if is_fixed else _WEAK
+        parts = [f"{self._place(source)[0]};;{strength}"]
         for switch in switches.tolist():
             wire = int(self.graph.start.searchsorted(np.int32(switch), "right")) - 1
             (_, tile, near), (whole, _, far) = self._place(wire), self._place(self.graph.target[switch])
             x, y, record = _switch(self._words, *self._records, tile, wire, switch - self.graph.start[wire])
             a, b, c, d = self._words[record : record + 2].view("<i2").tolist()
-            parts.append(f"{whole};X{x}/Y{y}/{a}_{b}_{near}->{c}_{d}_{far};1")
+            parts.append(f"{whole};X{x}/Y{y}/{a}_{b}_{near}->{c}_{d}_{far};{strength}")
         return ";".join(parts)
 
     def _place(self, wire: int) -> tuple[str, int, str]:

@@ -21,6 +21,10 @@ def routed(folder, **constants):
         return closure.build(closure.Cores(NETWORK, device), closure.in_harness(device, 1), 1, 2).routed
 
 
+def top(result):
+    return json.loads(result.netlist.read_bytes())["modules"]["top"]
+
+
 def arcs_left_to_nextpnr(result):
     return int(re.search(r"Routing (\d+) arcs", (result.folder / "nextpnr-ecp5.log").read_text())[1])
 
@@ -33,13 +37,15 @@ def ours(tmp_path_factory):
 def test_nextpnr_keeps_our_routes_and_they_are_as_fast_as_its_quick_ones(ours, tmp_path):
     theirs = routed(tmp_path, large=10**6)
     assert arcs_left_to_nextpnr(ours) < 10
+    routes = [net["attributes"].get("ROUTING", "") for net in top(ours)["netnames"].values()]
+    assert sum(route.endswith(";1") for route in routes) < 10, "the others are fixed"
     assert arcs_left_to_nextpnr(theirs) > 2000
     assert ours.fmax_mhz >= theirs.fmax_mhz
 
 
 def test_only_plain_luts_swap_pins_across_their_halves(ours):
     """nextpnr does not check this in the routes that it loads."""
-    module = json.loads(ours.netlist.read_bytes())["modules"]["top"]
+    module = top(ours)
     links = {
         f"{tile}/{2 * 'ABCD'.index(letter) + int(half)}"
         for cell in module["cells"].values()

@@ -1,26 +1,22 @@
-"""The shipped controllers beside the published ones: returns, then area, timing and power.
+"""The shipped controllers, at their two sizes, beside the published ones: returns, then area, timing and power.
 
-    python bench/controllers.py [--only hopper ...] [--route] [--small FOLDER]
+    python bench/controllers.py [--only hopper ...] [--route]
 
 The published rows are those of Kresse and Lampert, "Differentiable Weightless Controllers" (ICML 2026), as given in
 the authors' talk: quartiles over ten trained models, and Vivado's figures for an Artix-7 at 100 MHz. Our quartiles
 are over 20 episodes of one model. Our LUT6 are counted after mapping for `xc7`. `--route` adds a core that is
 pipelined for 100 MHz and routed on the ECP5-25F, with power estimated on an episode's observations; it takes minutes
-a controller. `--small` adds a second size, of about 256 nodes, which it first trains into FOLDER by the same recipes.
+a controller.
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
 import lutsmith
 from lutsmith.control import envs, rollout
-from lutsmith.control.checkpoint import Checkpoint
-from lutsmith.model.sources import shipped
 
 ROBOTS = "ant", "halfcheetah", "hopper", "humanoid", "walker2d"
-SMALL_NODES = 256
 RETURNS = {  # In thousands: the median and the quartiles.
     "ant": ((5.6, 4.3, 5.8), (4.7, 3.9, 4.9), (5.7, 5.5, 5.9)),
     "halfcheetah": ((11.5, 10.1, 11.9), (10.5, 9.6, 11.0), (7.5, 7.1, 7.9)),
@@ -59,14 +55,6 @@ def heading(*titles):
     print(f"\n| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
 
 
-def small(name, folder):
-    model, actions = folder / f"{name}-small.safetensors", len(envs.Task.named(name).action_names)
-    if not model.exists():
-        recipe, layers = Path(__file__).parents[1] / f"train/{name}.toml", [round(SMALL_NODES / actions) * actions]
-        lutsmith.control_train(name, model, recipe=recipe, layers=layers, resume=Checkpoint(model).exists())
-    return lutsmith.load(model)
-
-
 def observations(network):
     seen = []
     with envs.environments(envs.recorded(network), 1) as opened:
@@ -87,16 +75,14 @@ def hardware(network, route):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", nargs="+", choices=ROBOTS, default=[name for name in ROBOTS if name in shipped()])
+    parser.add_argument("--only", nargs="+", choices=ROBOTS, default=ROBOTS)
     parser.add_argument("--route", action="store_true")
-    parser.add_argument("--small", type=Path, metavar="FOLDER")
     arguments = parser.parse_args()
-    sizes = {"lutsmith": lutsmith.load}
-    if arguments.small:
-        sizes["lutsmith, small"] = lambda name: small(name, arguments.small)
-    networks = {name: [make(name) for make in sizes.values()] for name in arguments.only}
+    networks = {name: [lutsmith.load(name), lutsmith.load(f"{name}-small")] for name in arguments.only}
 
-    heading("Task", *sizes, "published float", "published quantised", "published LUT, 1,024 wide")
+    heading(
+        "Task", "lutsmith", "lutsmith, small", "published float", "published quantised", "published LUT, 1,024 wide"
+    )
     for name, own in networks.items():
         ours = ((result.median_return, *result.quartiles) for result in map(lutsmith.control_eval, own))
         row(name, *("{:,.0f} [{:,.0f}, {:,.0f}]".format(*cell) for cell in [*ours, *np.array(RETURNS[name]) * 1000]))

@@ -29,7 +29,7 @@ CASES = {  # Layers, pins, and our methods.
     "gates": ((8000,) * 6, 2, ["softmax"]),
     "lut4": ((2000, 1000), 4, ["hard", "relaxed"]),
     "lut6": ((2000, 1000), 6, ["hard", "relaxed"]),
-    "gates-small": ((700, 700, 300), 2, ["softmax"]),
+    "gates-small": ((700, 700, 400), 2, ["softmax"]),
     "lut4-small": ((300, 150), 4, ["hard", "relaxed"]),
     "lut4-large": ((20000, 10000), 4, ["hard", "relaxed"]),
 }
@@ -130,7 +130,7 @@ def memory(mnist, options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["peer", "threads", "memory"])
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES)[:3])
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--eager-only", action="store_true", help="skip torch.compile, which takes minutes")
     parser.add_argument("--seconds", type=float, default=1.5)
     parser.add_argument("--pins", type=int, default=4, help="of the nodes, for `memory`")

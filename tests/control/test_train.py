@@ -170,3 +170,16 @@ def test_bad_input_is_refused_and_leaves_nothing(refused, tmp_path, arguments, c
 def test_bad_options_are_refused(tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         train(tmp_path, **options)
+
+
+@pytest.mark.parametrize(("recency", "older_share"), [(1, 1 / 2), (3, 1 / 8)])
+def test_recency_sets_the_share_of_samples_from_the_older_half(tmp_path, monkeypatch, recency, older_share):
+    sample, drawn = Replay.sample, []
+
+    def recording(replay, draws, *others):
+        drawn.extend(draws if len(draws) == SMALL["batch"] else ())
+        return sample(replay, draws, *others)
+
+    monkeypatch.setattr(Replay, "sample", recording)
+    train(tmp_path, recency=recency)
+    assert np.mean(np.array(drawn) < 0.5) == pytest.approx(older_share, abs=0.02)

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from lutsmith.fpga import closure, devices, router, routing
+from lutsmith.workflows.bitstream import Target
 from tests.networks import random_network
 
 NETWORK = random_network(features=12, sizes=(90, 60), pins=6)
@@ -62,3 +63,11 @@ def test_only_plain_luts_swap_pins_across_their_halves(ours):
 
 def test_nets_that_still_clash_are_left_to_nextpnr(tmp_path):
     assert arcs_left_to_nextpnr(routed(tmp_path, _ROUNDS=3)) > 10
+
+
+def test_a_boards_design_with_its_pll_and_uart_is_routed_and_packed(tmp_path, monkeypatch):
+    monkeypatch.setenv("LUTSMITH_CACHE", str(tmp_path))
+    monkeypatch.setattr(routing, "_LARGE_LUTS", 0)
+    build, content = Target(clock=50, stages=2).build(NETWORK, seed=1)
+    assert arcs_left_to_nextpnr(build.routed) < 30
+    assert len(content) > 50_000

@@ -59,7 +59,7 @@ def route(module: dict[str, Any], design: Packed, layout: Layout, part: str, dea
     nets = {net["bits"][0]: net for net in module["netnames"].values() if len(net["bits"]) == 1}
     is_taken = np.arange(pathfinder.LONGEST) < routes.lengths[:, None]
     # Free to rip up one net for a pad's, nextpnr goes on to rip up thousands, and stalls.
-    is_whole = not overuse.any() and (routes.lengths >= 0).all()
+    is_whole = not (overuse.any() or (routes.lengths < 0).any())
     for bit, low, high in zip(bits.tolist(), ends.first[:-1], ends.first[1:], strict=True):
         switches = np.unique(routes.paths[low:high][is_taken[low:high]])
         if bit in nets and not overuse[graph.target[switches]].any():

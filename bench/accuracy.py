@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 import lutsmith
 from lutsmith.model.sources import shipped
 
-MODELS = {"mnist-small": "mnist", "mnist": "mnist", "mnist-large": "mnist", "fashion-mnist": "fashion-mnist"}
+MODELS = dict.fromkeys(["mnist-small", "mnist", "mnist-medium", "mnist-large"], "mnist") | {
+    "fashion-mnist": "fashion-mnist"
+}
 PUBLISHED = {  # MNIST: Vivado's LUT6s, and accuracy in percent.
     "DWN, without its encoder": [(692, 97.1), (1413, 97.9), (4082, 98.3)],
     "dwn-fpga-study, whole designs": [(1597, 96.8), (2246, 97.7), (6294, 98.3)],

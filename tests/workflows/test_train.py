@@ -151,7 +151,9 @@ def test_a_shipped_model_was_trained_by_its_recipe(path):
         assert all(getattr(stated, name) == value for name, value in recipe.given().items() if name not in sized)
 
 
-@pytest.mark.parametrize(("name", "least", "luts"), [("mnist-small", 0.979, 700), ("mnist", 0.985, 1600)])
+@pytest.mark.parametrize(
+    ("name", "least", "luts"), [("mnist-small", 0.979, 700), ("mnist", 0.985, 1000), ("mnist-medium", 0.989, 1600)]
+)
 def test_a_shipped_model_has_the_accuracy_and_area_that_it_states(data_folder, name, least, luts):
     assert lutsmith.evaluate(name, "mnist").accuracy == lutsmith.load(name).notes["test_accuracy"] >= least
     assert lutsmith.report(name, device="xc7").luts <= luts

@@ -20,9 +20,8 @@ SECONDS = 900.0
 _PLACED, _ROUTED, _REPORT = "placed.json", "routed.json", "report.json"
 # Timing-driven routing takes several times as long as plain routing, and gains up to about this much.
 _CAREFUL_GAIN = 1.25
-_LARGE_LUTS = (
-    6000  # Above this nextpnr's router is slow or stalls, and ours is worth the time that its routes take to load.
-)
+# Above this nextpnr's router is slow or stalls, and ours is worth the time that its routes take to load.
+_LARGE_LUTS = 6000
 _OWN_CODE = "routing", "synthesis", "placement", "packed", "anneal", "router", "pathfinder", "wires"
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from lutsmith.train.kernels import AHEAD, LANES
+from lutsmith.train.kernels import LANES
 from lutsmith.train.kernels.launch import kernel
-from lutsmith.train.kernels.simd import across, fold, is_high, look_up, maximum, minimum, rounded
+from lutsmith.train.kernels.simd import across, fold, is_high, look_up, maximum, rounded
 from lutsmith.train.kernels.trace import Array, Value, loop, of, scratch, select
+from lutsmith.train.kernels.wires import pin_columns
 
 _LEVELS = 63  # The difference of two entries then fits a signed byte.
 
@@ -16,14 +17,9 @@ def forward(
 ) -> None:
     """Fill `out` (nodes, columns), and with `keep` the `addresses` too."""
     table = (tables.load(2**k, node) > 0).to(np.uint8)
-    ahead = minimum(node + AHEAD, wiring.shape[0] - 1)
-    sources, coming = ([wiring[row, pin] for pin in range(k)] for row in (node, ahead))
-    for column in loop(0, x.shape[1], LANES):
-        for source in coming:
-            x.prefetch(LANES, source, column)
-        address = x.load(LANES, sources[-1], column)
-        for source in reversed(sources[:-1]):
-            address = address + address + x.load(LANES, source, column)
+    for column, (*lower, address) in pin_columns(node, x, wiring, k, LANES):
+        for pin in reversed(lower):
+            address = address + address + pin
         out[node, column] = look_up(table, address)
         if keep:
             addresses[node, column] = address

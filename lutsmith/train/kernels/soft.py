@@ -1,13 +1,14 @@
 """Kernels of soft tables: a node interpolates its entries, which lie from 0 to 1, multilinearly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from lutsmith.train.kernels import AHEAD, LANES
+from lutsmith.train.kernels import LANES
 from lutsmith.train.kernels.launch import kernel
-from lutsmith.train.kernels.simd import across, exp, first, fold, is_high, maximum, minimum, sigmoid, totals
+from lutsmith.train.kernels.simd import across, exp, first, fold, is_high, maximum, sigmoid, totals
 from lutsmith.train.kernels.trace import Array, Value, loop, of, scratch, select
+from lutsmith.train.kernels.wires import pin_columns
 
 # The table of each of the 16 gates, with A on pin 0. An ID lists the outputs for AB = 00, 01, 10, 11, high bit first.
 GATES = (np.arange(16)[:, None] >> np.array([3, 1, 2, 0]) & 1).astype(np.float32)
@@ -38,20 +39,10 @@ def _products(start: Value, pins: Sequence[Value]) -> list[Value]:
     return products
 
 
-def _columns(node: Value, x: Array, wiring: Array, k: int, lanes: int) -> Iterator[tuple[Value, list[Value]]]:
-    """Loop over columns, with the values on the node's pins."""
-    ahead = minimum(node + AHEAD, wiring.shape[0] - 1)
-    sources, coming = ([wiring[row, pin] for pin in range(k)] for row in (node, ahead))
-    for column in loop(0, x.shape[1], lanes):
-        for source in coming:
-            x.prefetch(lanes, source, column)
-        yield column, [x.load(lanes, source, column) for source in sources]
-
-
 @kernel
 def forward(node: Value, x: Array, wiring: Array, entries: Array, out: Array, *, k: int) -> None:
     cells, lanes = _coefficients(entries.load(2**k, node), k), LANES if k < 4 else 16
-    for column, pins in _columns(node, x, wiring, k, lanes):
+    for column, pins in pin_columns(node, x, wiring, k, lanes):
         out[node, column] = _horner(cells, pins)[0]
 
 
@@ -73,7 +64,7 @@ def backward(
     cells, row, lanes = _coefficients(entries.load(2**k, node), k), node // share, 16
     sums = scratch(np.float32, 2**k, 8)
     sums[0] = of(0, np.float32, 2**k * 8)
-    for column, pins in _columns(node, x, wiring, k, lanes):
+    for column, pins in pin_columns(node, x, wiring, k, lanes):
         lows = _products(gradient.load(lanes, row, column), pins[: k // 2])
         for high, factor in enumerate(_products(of(1, np.float32, lanes), pins[k // 2 :])):
             for term, low in enumerate(lows, high * len(lows)):

@@ -1,11 +1,23 @@
 """Kernels that follow wires. A pin's gradient is its node's gradient, times its slope, times the node's scale."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lutsmith.train.kernels import AHEAD, LANES
 from lutsmith.train.kernels.launch import kernel
 from lutsmith.train.kernels.simd import maximum, minimum
 from lutsmith.train.kernels.trace import Array, Value, Variable, loop, of, select
+
+
+def pin_columns(node: Value, x: Array, wiring: Array, k: int, lanes: int) -> Iterator[tuple[Value, list[Value]]]:
+    """Loop over columns, with the values on the node's pins."""
+    ahead = minimum(node + AHEAD, wiring.shape[0] - 1)
+    sources, coming = ([wiring[row, pin] for pin in range(k)] for row in (node, ahead))
+    for column in loop(0, x.shape[1], lanes):
+        for source in coming:
+            x.prefetch(lanes, source, column)
+        yield column, [x.load(lanes, source, column) for source in sources]
 
 
 @kernel
